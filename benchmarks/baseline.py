@@ -9,7 +9,7 @@ import numpy as np
 
 from riskwarden.forecasts.baseline import BaselineJudge
 from riskwarden.forecasts.models import Models
-from riskwarden.formats.tables import read_table_file
+from riskwarden.sources.tables import read_table_file
 from riskwarden_schemas.status.milestones import MilestoneStatus, Success
 from riskwarden_trainers.baseline.defaults import FACTORS, RATINGS
 from riskwarden_trainers.baseline.projects import Column, Projects

@@ -9,10 +9,10 @@ from statistics import median
 from msgspec.structs import replace
 
 from riskwarden.forecasts.scorer import Scorer
-from riskwarden.formats.files import read_files
-from riskwarden.formats.options import ReadOptions
-from riskwarden.plans.book import PlanBook
+from riskwarden.plans.evaluator import PlanEvaluator
 from riskwarden.replay import replay
+from riskwarden.sources.files import read_files
+from riskwarden.sources.options import ReadOptions
 from tests.plans.desk import configured
 from tests.plans.test_agent import assessment
 from tests.support.agents import AgentProcess
@@ -26,7 +26,7 @@ FREEZE = "name: freeze, when: {signal: risk_level, risk: R1, at_least: IV}"
 
 
 def review():
-    book = PlanBook(configured(CUT_SCOPE % 0.1, FREEZE))
+    book = PlanEvaluator(configured(CUT_SCOPE % 0.1, FREEZE))
     calm = replace(FULL, risks=[replace(FULL.risks[0], risk=f"R{n}", level="II") for n in range(1, 12)])
     statuses = {str(number): calm for number in range(1000)}
     book.review(statuses, NOW)

@@ -25,7 +25,7 @@ from riskwarden.forecasts.reliability.series import (
     score_steps,
 )
 from riskwarden.forecasts.reliability.source_forecast import Goals
-from riskwarden.formats.failure_tables import read_failure_table
+from riskwarden.sources.failures.tables import read_failure_table
 from riskwarden.state.portfolio import Portfolio
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import Event, Issue

@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.reliability import FAILURES
 from riskwarden.forecasts.models import Models
 from riskwarden.forecasts.reliability import ReliabilityForecaster
-from riskwarden.formats.failure_tables import read_failure_table
+from riskwarden.sources.failures.tables import read_failure_table
 from riskwarden.state.project import Project
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import Failure, Issue, TestRun

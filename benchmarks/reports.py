@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 
 from junitparser import JUnitXml, Skipped
 
-from riskwarden.formats.options import ReadOptions
-from riskwarden.formats.reports import translate_report
+from riskwarden.sources.options import ReadOptions
+from riskwarden.sources.test_reports.uploads import translate_report
 from riskwarden_schemas.config import Config
 
 TRACE = "\n".join(f"  at com.example.Service.step{line}(Service.java:{line})" for line in range(20))

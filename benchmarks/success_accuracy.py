@@ -12,9 +12,9 @@ from riskwarden.forecasts.success import SuccessForecaster
 from riskwarden.forecasts.success.backtest import METHODS, run_trials, summarise
 from riskwarden.forecasts.success.chronicle import CHECKPOINTS
 from riskwarden.forecasts.success.scores import score_forecasts
-from riskwarden.formats.files import read_files
-from riskwarden.formats.options import ReadOptions
 from riskwarden.replay import fold_until
+from riskwarden.sources.files import read_files
+from riskwarden.sources.options import ReadOptions
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.success import Calendar
 from riskwarden_schemas.events import Milestone

@@ -9,9 +9,9 @@ from msgspec.structs import astuple
 
 from riskwarden.forecasts.models import Model
 from riskwarden.forecasts.reliability.fitted import FittedNetwork
-from riskwarden.formats.failure_tables import read_failure_table
+from riskwarden.sources.failures.tables import read_failure_table
 from riskwarden_trainers.tabulate import tabulate
-from riskwarden_trainers.thesis.comparison import TITLES, Comparison
+from riskwarden_trainers.thesis.comparison import TITLES, PredictorComparison
 from riskwarden_trainers.thesis.saving import save_networks
 from tests.support.needs import DATA
 
@@ -20,7 +20,7 @@ LAGS, SEEDS = 4, range(5)
 
 
 def compare(histories):
-    comparisons = [Comparison(intervals, LAGS, SEEDS) for intervals in histories]
+    comparisons = [PredictorComparison(intervals, LAGS, SEEDS) for intervals in histories]
     for task, title in TITLES.items():
         ratios, wins = defaultdict(list), Counter(comparison.winner(task) for comparison in comparisons)
         for comparison in comparisons:
@@ -49,7 +49,11 @@ def serve(histories):
         exponential = np.outer([intervals[step - 10 : step].mean() for step in steps], -np.log1p(-LEVELS))
         with TemporaryDirectory() as folder:
             save_networks(
-                Comparison(intervals[:split], LAGS, SEEDS), Path(folder), "series", "a benchmark", split
+                PredictorComparison(intervals[:split], LAGS, SEEDS),
+                Path(folder),
+                "series",
+                "a benchmark",
+                split,
             )
             for path in sorted(Path(folder).glob("*_intervals_*.json")):
                 network = FittedNetwork(Model(path))

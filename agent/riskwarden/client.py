@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 import httpx
 import msgspec
 
+from riskwarden.addresses import is_loopback
 from riskwarden.errors import InputError, UnavailableError
-from riskwarden.server.addresses import is_loopback
-from riskwarden.server.receipts import Problem
+from riskwarden_schemas.receipts import Problem
 
 T = TypeVar("T")
 Query = Mapping[str, str | float | None]

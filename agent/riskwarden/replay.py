@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from riskwarden.forecasts.scorer import Scorer
-from riskwarden.plans.book import PlanBook
 from riskwarden.plans.dry_run import dry_run
+from riskwarden.plans.evaluator import PlanEvaluator
 from riskwarden.state.portfolio import Portfolio
 from riskwarden.state.versions import time_of
 from riskwarden_schemas.config import Config
@@ -25,7 +25,7 @@ def replay(events: Sequence[Event], config: Config, scorer: Scorer, at: datetime
         portfolio = Portfolio()
         book = dry_run(sorted(events, key=time_of), portfolio, scorer, config, at)
     else:
-        portfolio, book = fold_until(events, at), PlanBook(config, sends=False)
+        portfolio, book = fold_until(events, at), PlanEvaluator(config, sends=False)
     projects = scorer.score([project for _, project in sorted(portfolio.projects.items())], at)
     book.review(projects, at)
     for name, project in projects.items():

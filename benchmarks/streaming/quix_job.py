@@ -11,9 +11,9 @@ from datetime import UTC, datetime
 
 from quixstreams import Application
 
+from riskwarden.codec import MAX_CLOCK_SKEW, decode_event
 from riskwarden.errors import InputError
 from riskwarden.forecasts.scorer import Scorer
-from riskwarden.formats.events import MAX_CLOCK_SKEW, decode_event
 from riskwarden.state.project import Project
 from riskwarden_schemas.config import Config
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from riskwarden.formats.tables import read_table
+from riskwarden.sources.tables import read_table
 from riskwarden_trainers.baseline.study import train_from_table
 from riskwarden_trainers.baseline.table import Design
 

@@ -3,8 +3,8 @@ from datetime import timedelta
 
 import pytest
 
+from riskwarden.codec import MAX_CLOCK_SKEW, decode_event
 from riskwarden.errors import InputError
-from riskwarden.formats.events import MAX_CLOCK_SKEW, decode_event
 from tests.support.events import START, event
 
 ISSUE = event("issue", START, id="1", state="todo")

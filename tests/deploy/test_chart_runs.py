@@ -10,7 +10,7 @@ import msgspec
 import pytest
 import yaml
 
-from riskwarden.demo.teams import Team
+from riskwarden.demo.teams import DemoTeam
 from tests.deploy.charts import Container, only, render
 from tests.sources.samples import jira_issue
 from tests.sources.tracker import Tracker, serving
@@ -113,7 +113,9 @@ def test_retraining_imports_and_trains_into_the_models_volume(tmp_path):
     (history,) = (tmp_path / "tmp").iterdir()
     assert '"project":"WEB"' in history.read_text()
     # One issue teaches nothing, so a simulated team's sprints join it.
-    events = Team("simulated", points_a_day=4, past_milestones=30).events(datetime(2026, 3, 2, tzinfo=UTC))
+    events = DemoTeam("simulated", points_a_day=4, past_milestones=30).events(
+        datetime(2026, 3, 2, tzinfo=UTC)
+    )
     with history.open("ab") as file:
         file.write(msgspec.json.Encoder().encode_lines(events))
     report = step(pod["containers"][0])
@@ -124,7 +126,7 @@ def test_retraining_imports_and_trains_into_the_models_volume(tmp_path):
 
 
 def test_the_manuals_values_give_a_configuration_that_the_agent_accepts(tmp_path):
-    manual = (needs.ROOT / "docs" / "deploying.md").read_text()
+    manual = (needs.ROOT / "docs" / "guides/deploying.md").read_text()
     main, retraining = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL))
     objects = render(retraining | main)
     pod = only(objects, "Deployment")["spec"]["template"]["spec"]

@@ -34,7 +34,9 @@ def test_the_commands_that_need_no_agent():
 
 
 def test_the_manuals_configuration_is_valid(tmp_path):
-    (example,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "configuration.md").read_text(), re.DOTALL)
+    (example,) = re.findall(
+        r"```yaml\n(.*?)```", (ROOT / "docs" / "reference/configuration.md").read_text(), re.DOTALL
+    )
     (tmp_path / "example.yaml").write_text(example)
     env = os.environ | {"CUT_SCOPE_WEBHOOK": "https://hooks.example.org/cut-scope"}
     assert "is valid, with 1 plan" in run("check", "--config", tmp_path / "example.yaml", env=env).stdout
@@ -43,7 +45,7 @@ def test_the_manuals_configuration_is_valid(tmp_path):
 def test_every_link_between_pages_leads_somewhere():
     links = [
         (page, target)
-        for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))
+        for page in (ROOT / "README.md", *(ROOT / "docs").rglob("*.md"))
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     ]
     assert links

@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from prometheus_client.parser import text_string_to_metric_families
 
 from riskwarden.forecasts.scorer import Scorer
-from riskwarden.formats.files import read_files
-from riskwarden.formats.options import ReadOptions
 from riskwarden.metrics.instruments import Instruments
 from riskwarden.metrics.page import MetricsPage
-from riskwarden.metrics.signals import RESERVED_LABELS, TABLES
+from riskwarden.metrics.series import RESERVED_LABELS, TABLES
 from riskwarden.replay import replay
+from riskwarden.sources.files import read_files
+from riskwarden.sources.options import ReadOptions
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.status import IssueCounts, ProjectStatus
 from riskwarden_schemas.status.milestones import MilestoneStatus, Success
@@ -81,7 +81,7 @@ def test_the_checked_in_page_and_the_manual_have_every_gauge():
         for family in Instruments().registry.collect()
         if "_process_" not in family.name
     }
-    manual = (needs.ROOT / "docs" / "metrics.md").read_text()
+    manual = (needs.ROOT / "docs" / "reference/signals.md").read_text()
     assert names | own <= set(re.findall(r"`(\w+)[`{]", manual))
 
 

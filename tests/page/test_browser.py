@@ -4,7 +4,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
-from riskwarden.spelling import percent
+from riskwarden.formatting import percent
 from tests.page.samples import LONG, MARKUP, grave_risk
 from tests.support.agents import AgentProcess
 from tests.support.events import days_ago, event, live_sprint

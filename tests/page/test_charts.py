@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from riskwarden.forecasts.reliability.curve import Curve
-from riskwarden.page.charts.failures import failure_chart
-from riskwarden.page.charts.milestone import burn_up_chart, largest_moves, probability_chart
-from riskwarden.page.charts.plot import count_axis, date_axis
+from riskwarden.web.pages.charts.failures import failure_chart
+from riskwarden.web.pages.charts.milestone import burn_up_chart, largest_moves, probability_chart
+from riskwarden.web.pages.charts.plot import count_axis, date_axis
 from riskwarden_schemas.status.milestones import Fan, Story, StoryPoint
 from tests.support.statuses import DAY, MILESTONE, NOW
 

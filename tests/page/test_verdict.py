@@ -4,8 +4,8 @@ import pytest
 import yaml
 from msgspec.structs import replace
 
-from riskwarden.page.portfolio import PAGE_SIZE, Selection, select, summarise
-from riskwarden.page.verdict import SILENT_AFTER, judge
+from riskwarden.signals.verdict import SILENT_AFTER, judge
+from riskwarden.web.pages.portfolio import PAGE_SIZE, Selection, select, summarise
 from riskwarden_schemas.config.risks import CrossCheckSettings
 from riskwarden_schemas.status.milestones import Success
 from tests.support.needs import ROOT

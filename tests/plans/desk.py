@@ -6,7 +6,7 @@ import msgspec
 import yaml
 from msgspec.structs import replace
 
-from riskwarden.plans.book import PlanBook
+from riskwarden.plans.evaluator import PlanEvaluator
 from riskwarden.plans.rules import check_plans
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.status.milestones import Success
@@ -36,7 +36,7 @@ def risk(level):
 class Desk:
     def __init__(self, config, now=NOW):
         self.config, self.now, self.stored = config, now, {}
-        self.book = PlanBook(config, "http://127.0.0.1:9464")
+        self.book = PlanEvaluator(config, "http://127.0.0.1:9464")
 
     def show(self, fields, after=1, project="web", **more):
         """Reviews a project `after` seconds later, and returns the statuses of the transitions."""
@@ -60,7 +60,7 @@ class Desk:
 
     def restart(self, config=None):
         self.config = config or self.config
-        self.book = PlanBook(self.config, "http://127.0.0.1:9464")
+        self.book = PlanEvaluator(self.config, "http://127.0.0.1:9464")
         self.book.restore(dict(sorted(self.stored.items())))
 
     def states(self, project="web"):

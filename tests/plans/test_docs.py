@@ -5,7 +5,7 @@ from riskwarden.config import load_config
 from riskwarden_schemas.config.plans import ActionSettings, SignalName
 from tests.support.needs import ROOT
 
-PAGE = (ROOT / "docs" / "plans.md").read_text()
+PAGE = (ROOT / "docs" / "guides/plans.md").read_text()
 
 
 def test_the_examples_load(tmp_path):

@@ -5,8 +5,8 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from riskwarden.actions.messages import notification
 from riskwarden.errors import InputError
-from riskwarden.plans.messages import notification
 from riskwarden_schemas.config.plans import SignalName
 from tests.plans.desk import LATE, Desk, configured, sprint
 from tests.support.statuses import NOW

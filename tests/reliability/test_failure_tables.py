@@ -6,8 +6,8 @@ from openpyxl import Workbook
 from riskwarden.errors import InputError, TooLargeError
 from riskwarden.forecasts.models import Models
 from riskwarden.forecasts.reliability.fitted import FittedNetwork
-from riskwarden.formats.failure_tables import failure_events, is_header, read_failure_table
-from riskwarden.formats.tables import read_table
+from riskwarden.sources.failures.tables import failure_events, is_header, read_failure_table
+from riskwarden.sources.tables import read_table
 from tests.support.needs import PAPERS
 from tests.support.processes import run
 from tests.support.reliability import START, failures, scored

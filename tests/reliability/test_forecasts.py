@@ -13,7 +13,7 @@ from riskwarden.forecasts.reliability.predictor import Predictor
 from riskwarden.forecasts.reliability.series import backtest, forecast_series, observe_series, score_steps
 from riskwarden.forecasts.reliability.source_forecast import Goals
 from riskwarden.forecasts.reliability.trend import laplace_trend
-from riskwarden.formats.failure_tables import read_failure_table
+from riskwarden.sources.failures.tables import read_failure_table
 from riskwarden_trainers.reliability import build_defaults
 from tests.support import needs
 from tests.support.reliability import (

@@ -15,7 +15,7 @@ import pytest
 from riskwarden.errors import InputError
 from riskwarden.forecasts.models import DEFAULT_FOLDER
 from riskwarden.log.embedded import FILE_NAME, read_folder
-from riskwarden.runtime.journal import read_frames
+from riskwarden.runtime.state_store import read_frames
 from riskwarden.state.failures import Failures
 from riskwarden_schemas.events import Failure, Issue, Retirement
 from tests.support.agents import AgentProcess

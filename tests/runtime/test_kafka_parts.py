@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from riskwarden.errors import InputError
 from riskwarden.log.kafka.assignor import share
+from riskwarden.log.kafka.chunks import RECORD_BYTES, Assembler, pack
 from riskwarden.log.kafka.clients import Clients
-from riskwarden.log.kafka.pieces import RECORD_BYTES, Assembler, pack
 from riskwarden.log.placement import home_of
 from riskwarden.log.watermark import Watermark
 from riskwarden_schemas.config.runtime import KafkaSettings, Tls

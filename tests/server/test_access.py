@@ -5,7 +5,7 @@ import pytest
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 
-from riskwarden.server.access import check_access
+from riskwarden.web.access import check_access
 from riskwarden_schemas.config.http import HttpSettings
 from tests.support.agents import AgentProcess
 from tests.support.processes import run

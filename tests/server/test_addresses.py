@@ -1,6 +1,6 @@
 import socket
 
-from riskwarden.server.addresses import open_port
+from riskwarden.addresses import open_port
 
 
 def test_connections_send_small_answers_at_once():

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from riskwarden.formats.options import ReadOptions
-from riskwarden.formats.payloads import translate_payload
+from riskwarden.sources.options import ReadOptions
+from riskwarden.sources.payloads import translate_payload
 from riskwarden.state.portfolio import Portfolio
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import Issue

@@ -9,8 +9,8 @@ import msgspec
 import pytest
 
 from riskwarden.errors import InputError, TooLargeError
-from riskwarden.formats import files
-from riskwarden.formats.files import read_files
+from riskwarden.sources import files
+from riskwarden.sources.files import read_files
 from riskwarden_schemas.config import Config
 from tests.sources.samples import counts, day, fold, github_issue, options
 from tests.support import needs

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from riskwarden.errors import InputError, TooLargeError
-from riskwarden.formats.hooks import MAX_HOOK_BYTES, has_secret, translate_hook, verify_hook
+from riskwarden.sources.trackers.hooks import MAX_HOOK_BYTES, has_secret, translate_hook, verify_hook
 from tests.sources.samples import (
     NOW,
     fold,

@@ -4,12 +4,12 @@ from datetime import UTC, datetime
 import msgspec
 import pytest
 
-from riskwarden.cli.backfill import command
+from riskwarden.cli.data.backfill import command
 from riskwarden.errors import InputError, UnavailableError
-from riskwarden.formats.files import read_files
-from riskwarden.formats.options import ReadOptions
-from riskwarden.importers import client
-from riskwarden.importers.scheduled import scheduled_imports
+from riskwarden.sources.files import read_files
+from riskwarden.sources.imports import client
+from riskwarden.sources.imports.scheduled import scheduled_imports
+from riskwarden.sources.options import ReadOptions
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import Worklog
 from tests.sources.samples import (

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from riskwarden.codec import encode_events
 from riskwarden.errors import InputError
-from riskwarden.formats.events import encode_events
-from riskwarden.formats.files import read_files
-from riskwarden.formats.jira.milestones import read_sprint
+from riskwarden.sources.files import read_files
+from riskwarden.sources.jira.milestones import read_sprint
 from tests.sources.samples import (
     counts,
     day,

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from riskwarden.errors import InputError, TooLargeError
-from riskwarden.formats.files import read_files
-from riskwarden.formats.junit import parse_seconds
-from riskwarden.formats.reports import translate_report
+from riskwarden.sources.files import read_files
+from riskwarden.sources.test_reports.junit import parse_seconds
+from riskwarden.sources.test_reports.uploads import translate_report
 from tests.sources.samples import NOW, fold, options
 
 PASS, FAIL, SKIP = "", "<failure/>", "<skipped/>"

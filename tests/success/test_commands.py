@@ -9,14 +9,14 @@ from datetime import UTC, datetime
 import pytest
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
+from riskwarden.codec import encode_events
 from riskwarden.errors import InputError
 from riskwarden.forecasts.models import Models
 from riskwarden.forecasts.success.backtest import run_trials, summarise
 from riskwarden.forecasts.success.classifiers import MODEL_NAMES
-from riskwarden.formats.events import encode_events
-from riskwarden.formats.files import read_files
-from riskwarden.formats.options import ReadOptions
 from riskwarden.replay import fold_until
+from riskwarden.sources.files import read_files
+from riskwarden.sources.options import ReadOptions
 from riskwarden_schemas.config import Config
 from riskwarden_trainers.success.organisation import train_from_events
 from riskwarden_trainers.success.simulation import simulate_teams

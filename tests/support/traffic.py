@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
+from riskwarden.codec import decode_event
 from riskwarden.forecasts.scorer import Scorer
-from riskwarden.formats.events import decode_event
 from riskwarden.replay import fold_until
 from riskwarden_schemas.config import Config
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from riskwarden.errors import InputError, TooLargeError
-from riskwarden.formats.tables import read_table
+from riskwarden.sources.tables import read_table
 
 
 def read(text, **options):

@@ -12,7 +12,7 @@ from msgspec.structs import astuple
 from riskwarden.errors import InputError, TooLargeError
 from riskwarden.forecasts.models import Models
 from riskwarden.forecasts.reliability.fitted import FittedNetwork, Scatter
-from riskwarden.formats.failure_tables import FailureTable
+from riskwarden.sources.failures.tables import FailureTable
 from riskwarden_trainers.thesis.saving import WIDENING, fit_scatter
 from riskwarden_trainers.thesis.study import train_on_failures
 from tests.support.needs import PAPERS

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from riskwarden_trainers.thesis.codings import Cumulative, Intervals
-from riskwarden_trainers.thesis.comparison import Comparison, Errors
+from riskwarden_trainers.thesis.comparison import Errors, PredictorComparison
 from riskwarden_trainers.thesis.networks import Elman, FeedForward
 from riskwarden_trainers.thesis.predictors import NextPredictor
 from riskwarden_trainers.thesis.rivals import FAMILIES, GrowthModel, Naive
@@ -18,7 +18,7 @@ ARCHITECTURES = [FeedForward(3, (6,)), FeedForward(3, (6, 4)), Elman(6)]
 
 @pytest.fixture(scope="module")
 def comparison():
-    return Comparison(HISTORY, 3, range(2))
+    return PredictorComparison(HISTORY, 3, range(2))
 
 
 def test_back_propagation_agrees_with_central_differences(comparison):
@@ -63,7 +63,7 @@ def test_exported_networks_give_the_forecasts_that_were_compared(comparison):
 def test_no_forecast_depends_on_what_came_later(comparison):
     altered = HISTORY.copy()
     altered[25:] *= 1000
-    other, unchanged = Comparison(altered, 3, range(2)), 25 - len(comparison.past)
+    other, unchanged = PredictorComparison(altered, 3, range(2)), 25 - len(comparison.past)
     for task, steps in {"long_term": None, "short_term": unchanged + 1, "failures": unchanged}.items():
         for name, forecasts in comparison.forecasts[task].items():
             np.testing.assert_allclose(

@@ -3,22 +3,22 @@
 from riskwarden.cli.commands import run_commands
 
 COMMANDS = {
-    "demo": "riskwarden.cli.demo",
-    "run": "riskwarden.cli.run",
-    "send": "riskwarden.cli.send",
-    "status": "riskwarden.cli.status",
-    "replay": "riskwarden.cli.replay",
-    "backtest": "riskwarden.cli.backtest",
-    "what-if": "riskwarden.cli.what_if",
-    "forecast": "riskwarden.cli.forecast",
-    "rank": "riskwarden.cli.rank",
-    "import": "riskwarden.cli.backfill",
-    "check": "riskwarden.cli.check",
-    "audit": "riskwarden.cli.audit",
-    "acknowledge": "riskwarden.cli.acknowledge",
-    "retire": "riskwarden.cli.retire",
-    "backup": "riskwarden.cli.backup",
-    "restore": "riskwarden.cli.restore",
+    "demo": "riskwarden.cli.operations.demo",
+    "run": "riskwarden.cli.operations.run",
+    "send": "riskwarden.cli.data.send",
+    "status": "riskwarden.cli.status.status",
+    "replay": "riskwarden.cli.status.replay",
+    "backtest": "riskwarden.cli.backtest.command",
+    "what-if": "riskwarden.cli.delivery.what_if",
+    "forecast": "riskwarden.cli.reliability.forecast",
+    "rank": "riskwarden.cli.risks.rank",
+    "import": "riskwarden.cli.data.backfill",
+    "check": "riskwarden.cli.operations.check",
+    "audit": "riskwarden.cli.plans.audit",
+    "acknowledge": "riskwarden.cli.plans.acknowledge",
+    "retire": "riskwarden.cli.operations.retire",
+    "backup": "riskwarden.cli.operations.backup",
+    "restore": "riskwarden.cli.operations.restore",
 }
 
 

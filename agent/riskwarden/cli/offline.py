@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from riskwarden.errors import InputError
-from riskwarden.formats.files import read_files
-from riskwarden.formats.options import ReadOptions
+from riskwarden.sources.files import read_files
+from riskwarden.sources.options import ReadOptions
 from riskwarden.state.versions import time_of
 from riskwarden_schemas.events import Assessment, Event, Failure, TestRun, parse_day_or_time
 

@@ -3,8 +3,8 @@
 from threading import Event as Signal
 
 from riskwarden.demo.play import FastClock
+from riskwarden.formatting import day, percent
 from riskwarden.runtime.agent import Agent
-from riskwarden.spelling import day, percent
 
 
 def narrate(agent: Agent, clock: FastClock, stop: Signal) -> None:

@@ -8,10 +8,10 @@ from threading import Event as Signal
 
 from msgspec.structs import replace
 
-from riskwarden.demo.teams import DAY, Team
-from riskwarden.formats.files import read_files
-from riskwarden.formats.options import ReadOptions
+from riskwarden.demo.teams import DAY, DemoTeam
 from riskwarden.runtime.agent import Agent
+from riskwarden.sources.files import read_files
+from riskwarden.sources.options import ReadOptions
 from riskwarden.state.versions import time_of
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import Assessment, Event
@@ -20,9 +20,9 @@ CONFIG = Path(__file__).with_name("config.yaml")
 PLAYED = 8 * DAY
 _PAPERS = Path(__file__).with_name("papers")
 _TEAMS = (
-    Team("checkout", points_a_day=5, trouble_day=3.5),
-    Team("search", points_a_day=4, days_in=8.5, load=0.8),
-    Team(
+    DemoTeam("checkout", points_a_day=5, trouble_day=3.5),
+    DemoTeam("search", points_a_day=4, days_in=8.5, load=0.8),
+    DemoTeam(
         "mobile-app",
         points_a_day=3,
         milestone_days=42,
@@ -31,7 +31,9 @@ _TEAMS = (
         load=0.9,
         releases=True,
     ),
-    Team("billing-export", points_a_day=2, milestone_days=60, past_milestones=1, days_in=35, silent_days=16),
+    DemoTeam(
+        "billing-export", points_a_day=2, milestone_days=60, past_milestones=1, days_in=35, silent_days=16
+    ),
 )
 
 

@@ -16,7 +16,7 @@ _HOURS_A_POINT = 4
 
 
 @dataclass(frozen=True)
-class Team:
+class DemoTeam:
     project: str
     points_a_day: float
     milestone_days: int = 14

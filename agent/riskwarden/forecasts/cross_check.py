@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
-from riskwarden.spelling import percent
+from riskwarden.formatting import percent
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.status.milestones import MilestoneStatus, Objective
 from riskwarden_schemas.status.risks import RISK_LEVELS, CrossCheck, RiskStatus, Voice

@@ -5,8 +5,8 @@ from datetime import datetime
 
 import msgspec
 
+from riskwarden.codec import MAX_CLOCK_SKEW, decode_event
 from riskwarden.errors import InputError, TooLargeError
-from riskwarden.formats.events import MAX_CLOCK_SKEW, decode_event
 from riskwarden_schemas.events import Event
 
 MAX_EVENT_BYTES = 64 * 2**20

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from prometheus_client import disable_created_metrics, generate_latest
 
+from riskwarden.metrics.exposition import Row
 from riskwarden.metrics.instruments import Instruments
-from riskwarden.metrics.signals import TABLES, project_labels
-from riskwarden.metrics.table import Row
+from riskwarden.metrics.series import TABLES, project_labels
 from riskwarden_schemas.status import ProjectStatus
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"

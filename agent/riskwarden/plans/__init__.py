@@ -1,1 +1,1 @@
-"""Contingency plans: pure decisions in `book`, and their delivery in `courier`."""
+"""Contingency plans: pure decisions in `book`, and their delivery in `dispatcher`."""

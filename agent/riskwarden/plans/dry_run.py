@@ -7,10 +7,10 @@ from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
 
 from riskwarden.forecasts.scorer import Method, Scorer
-from riskwarden.plans.book import PlanBook
+from riskwarden.plans.evaluator import PlanEvaluator
 from riskwarden.plans.rules import compile_rules
-from riskwarden.plans.scales import Seconds
-from riskwarden.plans.signals import Kind, subjects_of
+from riskwarden.signals.catalogue import Kind, subjects_of
+from riskwarden.signals.scales import Seconds
 from riskwarden.state.portfolio import Portfolio
 from riskwarden.state.versions import time_of
 from riskwarden_schemas.config import Config
@@ -56,9 +56,9 @@ _METHODS: dict[Kind, tuple[Method, ...]] = {
 
 def dry_run(
     events: Sequence[Event], portfolio: Portfolio, scorer: Scorer, config: Config, until: datetime
-) -> PlanBook:
+) -> PlanEvaluator:
     """Folds the events up to `until`, which are sorted by time, into an empty portfolio."""
-    book = PlanBook(config, sends=False)
+    book = PlanEvaluator(config, sends=False)
     events = events[: bisect_right(events, until, key=time_of)]
     kinds = {rule.kind for rule in compile_rules(config).values()}
     methods = {method for kind in kinds for method in _METHODS[kind]}

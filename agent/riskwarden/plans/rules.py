@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from fnmatch import translate
 from typing import Any
 
+from riskwarden.actions.receivers import alertmanager_receivers, webhook_receivers
 from riskwarden.errors import InputError
-from riskwarden.plans.receivers import alertmanager_receivers, webhook_receivers
-from riskwarden.plans.scales import Flag, Scale, Words
-from riskwarden.plans.signals import SIGNALS, Kind
+from riskwarden.signals.catalogue import SIGNALS, Kind
+from riskwarden.signals.scales import Flag, Scale, Words
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.base import seconds
 from riskwarden_schemas.config.plans import Clear, Comparison, Condition, Plan

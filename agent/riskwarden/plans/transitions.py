@@ -7,9 +7,9 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from riskwarden.plans.rules import Limit, Rule
-from riskwarden.plans.scales import Flag, Words
-from riskwarden.plans.signals import evidence
 from riskwarden.plans.watch import Watch
+from riskwarden.signals.catalogue import evidence
+from riskwarden.signals.scales import Flag, Words
 from riskwarden_schemas.status.plans import Cause, Transition
 
 _ENDINGS: dict[Cause, str] = {

@@ -15,8 +15,8 @@ from riskwarden.errors import InputError
 from riskwarden.log.embedded import EmbeddedLog, read_folder
 from riskwarden.log.interface import FORMAT_VERSION, Changes, State, check_version
 from riskwarden.log.placement import home_of
-from riskwarden.runtime.journal import Frame, Journal, read_frames
 from riskwarden.runtime.partition import HEAD, PLANS_PREFIX, Head, read_head
+from riskwarden.runtime.state_store import Frame, StateStore, read_frames
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import ANY_PROJECT
 
@@ -93,7 +93,7 @@ def _lay_out(backup: Backup, present: Sequence[State]) -> list[State]:
             "the target already holds projects. Restore into a new --data folder or `kafka.group`"
         )
     count = len(present)
-    journals, states = [Journal(state) for state in present], [State() for _ in present]
+    journals, states = [StateStore(state) for state in present], [State() for _ in present]
 
     def homes(project: str) -> Sequence[int]:
         return range(count) if project == ANY_PROJECT else (home_of(project, count),)

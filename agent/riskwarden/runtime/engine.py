@@ -11,12 +11,12 @@ from types import MappingProxyType
 
 import msgspec
 
+from riskwarden.actions.dispatcher import Dispatcher
 from riskwarden.errors import InputError, UnavailableError
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.log.interface import Batch, Log
 from riskwarden.metrics.instruments import Instruments
-from riskwarden.plans.book import PlanBook
-from riskwarden.plans.courier import Courier
+from riskwarden.plans.evaluator import PlanEvaluator
 from riskwarden.runtime.intake import Intake, refused_lines
 from riskwarden.runtime.partition import Committed, Partition
 from riskwarden_schemas.config import Config
@@ -62,7 +62,7 @@ class Engine:
         self.log_up = False
         self.has_caught_up = False
         self._log, self._instruments, self._url, self._clock = log, instruments, url, clock
-        self._courier = Courier(config, instruments)
+        self._dispatcher = Dispatcher(config, instruments)
         self._has_read = self._flooded = False
         self._checkpointed = self._warned = self._fired = -math.inf
         self._visible = self._awaited = -math.inf
@@ -88,7 +88,7 @@ class Engine:
         return max(self._clock(), datetime.now(UTC))
 
     def configure(self, config: Config, scorer: Scorer) -> None:
-        self._courier.configure(config)
+        self._dispatcher.configure(config)
         self.config, self.scorer = config, scorer
         for partition in self.partitions.values():
             partition.book.configure(config)
@@ -117,7 +117,7 @@ class Engine:
 
     def close(self) -> None:
         """Commits what was read and what was delivered, so that the next owner repeats neither."""
-        self._courier.close()
+        self._dispatcher.close()
         try:
             if self.log_up:
                 self._commit(self._claimed(), compact=False)
@@ -149,7 +149,7 @@ class Engine:
             if number in self.partitions:
                 self._drop(number)
             try:
-                partition = Partition(state, PlanBook(self.config, self._url))
+                partition = Partition(state, PlanEvaluator(self.config, self._url))
             except msgspec.DecodeError as error:
                 raise InputError(f"the stored state is damaged ({error}): restore a backup") from None
             with self.lock:
@@ -159,7 +159,7 @@ class Engine:
                 break
 
     def _drop(self, number: int) -> None:
-        self._courier.withdraw(number)
+        self._dispatcher.withdraw(number)
         with self.lock:
             self.partitions = dict(self.partitions)
             names = self.partitions.pop(number).names()
@@ -250,7 +250,7 @@ class Engine:
         refusals = self._log.refusals()
         with self.lock:
             for number, partition in claimed.items():
-                partition.book.settle(self._courier.results(number))
+                partition.book.settle(self._dispatcher.results(number))
             changes = {
                 number: partition.prepare(self._clock(), refusals) for number, partition in claimed.items()
             }
@@ -263,7 +263,7 @@ class Engine:
                 committed = partition.committed()
                 statuses |= committed.statuses
                 self._report(committed)
-                self._courier.offer(number, partition.book.outbox(), partition.book.firing())
+                self._dispatcher.offer(number, partition.book.outbox(), partition.book.firing())
         self._publish(statuses)
 
     def _publish(self, changes: Mapping[str, ProjectStatus | None]) -> None:

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from apscheduler.schedulers.base import BaseScheduler
 
 from riskwarden.errors import RiskwardenError
-from riskwarden.importers.scheduled import KnownIssues, ScheduledImport, Submit, scheduled_imports
 from riskwarden.metrics.instruments import Instruments
+from riskwarden.sources.imports.scheduled import KnownIssues, ScheduledImport, Submit, scheduled_imports
 from riskwarden_schemas.config import Config
 
 logger = logging.getLogger(__name__)

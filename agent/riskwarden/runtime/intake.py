@@ -10,13 +10,13 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
+from riskwarden.codec import MAX_CLOCK_SKEW, all_timely, decode_event
 from riskwarden.errors import InputError
-from riskwarden.formats.events import MAX_CLOCK_SKEW, all_timely, decode_event
-from riskwarden.formats.options import ReadOptions
-from riskwarden.formats.payloads import translate_payload
 from riskwarden.log.interface import Batch, Entry
 from riskwarden.log.lines import checked_lines, encode_event
 from riskwarden.log.placement import home_of
+from riskwarden.sources.options import ReadOptions
+from riskwarden.sources.payloads import translate_payload
 from riskwarden.state.versions import project_of
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import ANY_PROJECT, Event

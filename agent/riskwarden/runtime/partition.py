@@ -13,10 +13,10 @@ from msgspec.structs import replace
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.log.interface import Batch, Changes, State
 from riskwarden.log.lines import encode_event
-from riskwarden.plans.book import PlanBook
+from riskwarden.plans.evaluator import PlanEvaluator
 from riskwarden.runtime.arrivals import LIVE, Arrivals, LateArrival
 from riskwarden.runtime.intake import DeadLetter, Origin, Sorted, dead_letter, refused_lines
-from riskwarden.runtime.journal import Journal, read_frames
+from riskwarden.runtime.state_store import StateStore, read_frames
 from riskwarden.state.portfolio import Portfolio
 from riskwarden.state.project import Project
 from riskwarden.state.records import Record
@@ -58,10 +58,10 @@ def plan_records(state: State) -> State:
 
 
 class Partition:
-    def __init__(self, state: State, book: PlanBook) -> None:
+    def __init__(self, state: State, book: PlanEvaluator) -> None:
         self.book = book
         self.portfolio = Portfolio()
-        self._journal = Journal(state)
+        self._journal = StateStore(state)
         self._arrivals = Arrivals()
         self._head = read_head(state)
         self.rejected = self._head.rejected

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from riskwarden.state.assessments import Assessments
 from riskwarden.state.backlog import Backlog
 from riskwarden.state.failures import Failures, FailuresSummary
-from riskwarden.state.panel import Panel
 from riskwarden.state.records import Record
 from riskwarden.state.runs import Runs, RunsSummary
 from riskwarden_schemas.events import Assessment, Failure, Issue, Milestone, TestRun, Worklog
@@ -18,7 +18,7 @@ class Project:
         self.backlog = Backlog()
         self.runs = Runs()
         self.failures = Failures()
-        self.panel = Panel()
+        self.assessments = Assessments()
         self.last_event: dict[Feed, datetime] = {}
 
     def apply(self, record: Record) -> bool:
@@ -32,7 +32,7 @@ class Project:
         elif type(record) is Failure:
             changed, feed = self.failures.add(record), "failures"
         elif type(record) is Assessment:
-            changed, feed = self.panel.add(record), "assessments"
+            changed, feed = self.assessments.add(record), "assessments"
         elif type(record) is Milestone:
             changed, feed = self.backlog.add_milestone(record), "tracker"
         elif type(record) is Worklog:
@@ -53,5 +53,5 @@ class Project:
 
     def records(self) -> Iterator[Record]:
         """Applying these to an empty project, in this order, gives this one."""
-        for ledger in (self.backlog, self.runs, self.failures, self.panel):
+        for ledger in (self.backlog, self.runs, self.failures, self.assessments):
             yield from ledger.records()

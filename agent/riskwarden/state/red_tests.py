@@ -11,7 +11,7 @@ Lane = tuple[str, str, str]
 Mark = tuple[Lane, str]
 
 
-class Verdict(Struct, gc=False):
+class RunVerdict(Struct, gc=False):
     """All of a run's attempts in one lane."""
 
     passed: int
@@ -48,7 +48,7 @@ class RedTests:
             if not tests:
                 del self._shards[lane[:2]]
 
-    def apply(self, verdicts: Mapping[Lane, Verdict]) -> tuple[bool, tuple[Mark, ...]]:
+    def apply(self, verdicts: Mapping[Lane, RunVerdict]) -> tuple[bool, tuple[Mark, ...]]:
         """Whether a test turned red in this run, and the marks that it flipped.
 
         A red test that moves to another shard of its suite does not turn red again.

@@ -7,7 +7,7 @@ from functools import lru_cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from riskwarden.state.red_tests import Lane, Mark, RedTests, Verdict
+from riskwarden.state.red_tests import Lane, Mark, RedTests, RunVerdict
 from riskwarden_schemas.events import TestRun
 
 # Starts the name that is made up for a shard that gave none.
@@ -45,7 +45,7 @@ def fold_run(
                 tally.watched_runs += 1
                 tally.seconds += part.seconds
             return tally, ()
-    watched: dict[Lane, Verdict] = {}
+    watched: dict[Lane, RunVerdict] = {}
     for (lane, is_watched), attempts in _by_lane(parts, branches):
         verdict = _judge_attempt(attempts[0])
         for attempt in attempts[1:]:
@@ -121,7 +121,7 @@ def _lane_of(
     return ("" if is_watched and name in _TRUNKS else name, suite or "", shard_name(shard)), is_watched
 
 
-def _judge_attempt(attempt: TestRun) -> Verdict:
+def _judge_attempt(attempt: TestRun) -> RunVerdict:
     names = attempt.passed_names
     if not names and attempt.passed:
         names = None
@@ -133,10 +133,10 @@ def _judge_attempt(attempt: TestRun) -> Verdict:
         retried = (failed | flaky).intersection(names)
         flaky |= retried
         passed = min(passed, len(names) - len(retried)) if passed <= len(names) else passed
-    return Verdict(passed, attempt.skipped or 0, failed - flaky if flaky else failed, flaky, names)
+    return RunVerdict(passed, attempt.skipped or 0, failed - flaky if flaky else failed, flaky, names)
 
 
-def _after_retry(first: Verdict, retry: Verdict) -> Verdict:
+def _after_retry(first: RunVerdict, retry: RunVerdict) -> RunVerdict:
     """A retry may run all the cases again or only some, and each case still counts once."""
     recovered = first.failed - retry.failed
     if retry.named_passes is not None:
@@ -150,4 +150,4 @@ def _after_retry(first: Verdict, retry: Verdict) -> Verdict:
     if first.named_passes is not None and retry.named_passes is not None:
         names = {*first.named_passes, *retry.named_passes} - failed - flaky
         passed = max(passed, len(names))
-    return Verdict(passed, max(0, cases - passed - len(failed) - len(flaky)), failed, flaky, names)
+    return RunVerdict(passed, max(0, cases - passed - len(failed) - len(flaky)), failed, flaky, names)

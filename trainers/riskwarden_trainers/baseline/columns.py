@@ -8,9 +8,9 @@ import numpy as np
 
 from riskwarden.errors import InputError
 from riskwarden.forecasts.baseline.variables import Floats, fold
-from riskwarden.formats.tables import Table, is_missing
-from riskwarden.formats.tables.cells import quoted
-from riskwarden.formats.tables.numbers import is_number
+from riskwarden.sources.tables import Table, is_missing
+from riskwarden.sources.tables.cells import quoted
+from riskwarden.sources.tables.numbers import is_number
 from riskwarden_trainers.baseline.projects import FOLDS, Column
 
 MOST_LABELS = 20

@@ -4,8 +4,8 @@ from msgspec import Struct
 
 from riskwarden.forecasts.baseline.grid import HISTOGRAM_BINS, Prior
 from riskwarden.forecasts.baseline.variables import Variable
-from riskwarden.formats.tables.cells import quoted
-from riskwarden.spelling import UNKNOWN
+from riskwarden.formatting import UNKNOWN
+from riskwarden.sources.tables.cells import quoted
 from riskwarden_schemas.status.milestones import Objective
 from riskwarden_trainers.baseline.networks import Network
 from riskwarden_trainers.baseline.skill import Score, Skill
@@ -37,7 +37,7 @@ class NetworkReport(Struct, kw_only=True):
         )
 
 
-class Report(Struct, kw_only=True):
+class BaselineReport(Struct, kw_only=True):
     prior: float
     grid: Prior
     known: dict[str, str]

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from riskwarden.errors import InputError
 from riskwarden.forecasts.baseline.judge import METRICS, model_name
-from riskwarden.formats.tables import Table, fold
-from riskwarden.formats.tables.cells import quoted
+from riskwarden.sources.tables import Table, fold
+from riskwarden.sources.tables.cells import quoted
 from riskwarden_schemas.status.milestones import Objective
 from riskwarden_trainers.baseline.projects import FACTOR_LEVELS, FOLDS, LEAVE_ONE_OUT_UP_TO, Projects
-from riskwarden_trainers.baseline.report import NetworkReport, Report
+from riskwarden_trainers.baseline.report import BaselineReport, NetworkReport
 from riskwarden_trainers.baseline.table import Design, ProjectTable
 from riskwarden_trainers.baseline.training import TrainedBaseline
 
@@ -27,7 +27,7 @@ def train_from_table(
     objective: Objective | None,
     known: Mapping[str, str],
     seed: int,
-) -> Report:
+) -> BaselineReport:
     objective = _objective(design, objective)
     source = ProjectTable(table, design)
     projects = source.projects
@@ -42,7 +42,7 @@ def train_from_table(
         trained.save_threshold(out, f"{name}_threshold", data),
     ]
     unit = "one" if projects.group_count == len(projects) else "one-group"
-    return Report(
+    return BaselineReport(
         prior=prior.share,
         grid=prior,
         known=dict(known),

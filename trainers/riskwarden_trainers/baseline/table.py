@@ -8,8 +8,8 @@ from scipy.stats import spearmanr
 
 from riskwarden.errors import InputError, TooLargeError
 from riskwarden.forecasts.baseline.variables import Floats
-from riskwarden.formats.tables import Table, fold
-from riskwarden.formats.tables.cells import quoted
+from riskwarden.sources.tables import Table, fold
+from riskwarden.sources.tables.cells import quoted
 from riskwarden_trainers.baseline import columns
 from riskwarden_trainers.baseline.projects import FOLDS, Column, Projects, Rows
 

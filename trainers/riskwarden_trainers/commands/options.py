@@ -13,11 +13,11 @@ OutFolder = Annotated[
 Seed = Annotated[int, typer.Option(min=0, max=2**31, help="Fixes every random choice.")]
 
 
-class Report(Protocol):
+class Printable(Protocol):
     def describe(self) -> str: ...
 
 
-def print_report(report: Report, as_json: bool) -> None:
+def print_report(report: Printable, as_json: bool) -> None:
     if as_json:
         print_json(report)
     else:

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from riskwarden.cli.failure_options import Column, FailureFile, TableKind
 from riskwarden.cli.options import AsJson, DayFirst, DecimalMark
-from riskwarden.formats.failure_tables import read_failure_table
+from riskwarden.cli.reliability.options import Column, FailureFile, TableKind
+from riskwarden.sources.failures.tables import read_failure_table
 from riskwarden_trainers.commands.options import OutFolder, Seed, print_report
 from riskwarden_trainers.thesis.study import train_on_failures
 

@@ -9,13 +9,13 @@ import typer
 from riskwarden.cli.options import AsJson, ConfigFile, DecimalMark
 from riskwarden.config import load_config
 from riskwarden.errors import InputError
-from riskwarden.formats.tables import read_table_file
-from riskwarden.formats.tables.cells import quoted
+from riskwarden.sources.tables import read_table_file
+from riskwarden.sources.tables.cells import quoted
 from riskwarden_schemas.status.milestones import Objective
 from riskwarden_trainers.baseline.columns import LARGEST_NUMBER
 from riskwarden_trainers.baseline.study import train_from_table
 from riskwarden_trainers.baseline.table import Design
-from riskwarden_trainers.commands.options import OutFolder, Report, Seed, print_report
+from riskwarden_trainers.commands.options import OutFolder, Printable, Seed, print_report
 
 MOST_LEVELS = 1000
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
@@ -86,7 +86,7 @@ def command(
 
 def _train_from_events(
     files: list[Path], out: Path, config: Path | None, seed: int, only_if_better: bool
-) -> Report:
+) -> Printable:
     from riskwarden_trainers.success.organisation import train_from_events
 
     try:

@@ -17,7 +17,7 @@ from riskwarden.forecasts.reliability.features import (
     describe,
     with_horizon,
 )
-from riskwarden_trainers.reliability.simulator import History, simulate
+from riskwarden_trainers.reliability.simulator import SimulatedFailures, simulate
 
 _MOMENTS = 16
 _QUIET_MOMENTS = 6
@@ -63,7 +63,7 @@ def _joined(parts: list[Examples]) -> Examples:
     return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _moments(random: Generator, history: History) -> _Moments:
+def _moments(random: Generator, history: SimulatedFailures) -> _Moments:
     positions = history.positions
     candidates = np.arange(max(MIN_INTERVALS, history.observed // 3), history.observed + 1)
     candidates = candidates[(positions[candidates] > positions[(candidates - MEMORY).clip(0)])]

@@ -13,7 +13,7 @@ _TIMES = np.r_[0.0, TIMES]
 
 
 @dataclass
-class History:
+class SimulatedFailures:
     # The start, at zero, and then the time of each failure.
     positions: Floats
     # How many of those failures were observed. The others are the future.
@@ -29,7 +29,7 @@ class History:
         return np.asarray(drawn + np.floor(beyond.clip(0)))
 
 
-def simulate(random: Generator) -> History:
+def simulate(random: Generator) -> SimulatedFailures:
     size = log_uniform(random, *((20, 500) if random.random() < 0.6 else (3, 1.5 * MEMORY)))
     growth = random.random() < 0.7
     expected = np.r_[0.0, expected_failures(random, size, growth)]
@@ -44,7 +44,7 @@ def simulate(random: Generator) -> History:
     times = np.interp(steps, expected, _TIMES)
     if random.random() < 0.3:
         times = _coarse_clock(random, times, size)
-    return History(np.r_[0.0, times], int(times.searchsorted(1.0)), expected, growth)
+    return SimulatedFailures(np.r_[0.0, times], int(times.searchsorted(1.0)), expected, growth)
 
 
 def _scatter(random: Generator, count: int) -> Floats:

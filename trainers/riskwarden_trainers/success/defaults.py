@@ -13,8 +13,8 @@ from riskwarden.forecasts.models import Models
 from riskwarden.forecasts.success.calendar import EVERY_DAY
 from riskwarden.forecasts.success.chronicle import CHECKPOINTS
 from riskwarden.forecasts.success.features import FEATURES
-from riskwarden.formats.files import read_files
-from riskwarden.formats.options import ReadOptions
+from riskwarden.sources.files import read_files
+from riskwarden.sources.options import ReadOptions
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.status.milestones import Objective
 from riskwarden_trainers.success.examples import (

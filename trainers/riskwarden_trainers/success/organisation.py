@@ -14,8 +14,8 @@ from riskwarden.forecasts.success.calendar import WorkingTime
 from riskwarden.forecasts.success.chronicle import CHECKPOINTS
 from riskwarden.forecasts.success.classifiers import MODEL_NAMES
 from riskwarden.forecasts.success.features import FEATURES
-from riskwarden.formats.files import read_files
-from riskwarden.formats.options import ReadOptions
+from riskwarden.sources.files import read_files
+from riskwarden.sources.options import ReadOptions
 from riskwarden.state.versions import time_of
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.status.milestones import Objective

@@ -63,7 +63,7 @@ class Contender:
     predictor: CountPredictor | NextPredictor
 
 
-class Comparison:
+class PredictorComparison:
     def __init__(self, intervals: Floats, lags: int, seeds: Sequence[int]) -> None:
         split = len(intervals) * TRAINING_PERCENT // 100
         self.seeds = seeds

@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from riskwarden_trainers.thesis.codings import HEADROOM, Cumulative
-from riskwarden_trainers.thesis.comparison import TITLES, Comparison, Task
+from riskwarden_trainers.thesis.comparison import TITLES, PredictorComparison, Task
 
 _NETWORK_COLOURS = ("#56b4e9", "#0072b2", "#e69f00", "#d55e00", "#cc79a7", "#7fcf9f", "#009e73", "#5e3c99")
 _RIVAL_DASHES = ("--", "-.", (0, (6, 2, 1, 2, 1, 2)), ":")
 _GREY = "#707070"
 
 
-def plot_comparison(comparison: Comparison, title: str, path: Path) -> None:
+def plot_comparison(comparison: PredictorComparison, title: str, path: Path) -> None:
     figure = Figure(figsize=(17, 9.5), layout="constrained")
     figure.suptitle(title, parse_math=False, fontsize=14)
     top, bottom = figure.subplots(2, 3)
@@ -30,7 +30,7 @@ def plot_comparison(comparison: Comparison, title: str, path: Path) -> None:
     figure.savefig(path, dpi=100)
 
 
-def _draw_forecasts(axes: Axes, comparison: Comparison, task: Task, colours: dict[str, str]) -> None:
+def _draw_forecasts(axes: Axes, comparison: PredictorComparison, task: Task, colours: dict[str, str]) -> None:
     times = np.concatenate([comparison.past, comparison.later]).cumsum()
     numbers, split = np.arange(1, len(times) + 1), len(comparison.past)
     across, up = (times, numbers) if task == "failures" else (numbers, times)
@@ -46,7 +46,7 @@ def _draw_forecasts(axes: Axes, comparison: Comparison, task: Task, colours: dic
     axes.legend(loc="lower right" if task == "failures" else "upper left", fontsize=9, handlelength=3.5)
 
 
-def _draw_training(axes: Axes, comparison: Comparison, colours: dict[str, str]) -> None:
+def _draw_training(axes: Axes, comparison: PredictorComparison, colours: dict[str, str]) -> None:
     for network in comparison.networks:
         if isinstance(network.predictor.coding, Cumulative):
             errors = 100 * HEADROOM * np.sqrt(np.median(network.predictor.costs, axis=0))
@@ -55,7 +55,7 @@ def _draw_training(axes: Axes, comparison: Comparison, colours: dict[str, str]) 
     axes.legend(fontsize=9, frameon=False)
 
 
-def _draw_errors(axes: Axes, comparison: Comparison, task: Task, colours: dict[str, str]) -> None:
+def _draw_errors(axes: Axes, comparison: PredictorComparison, task: Task, colours: dict[str, str]) -> None:
     rows, steps = comparison.errors[task], len(comparison.later)
     labels = []
     for position, errors in enumerate(rows):

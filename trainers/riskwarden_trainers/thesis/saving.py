@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from riskwarden.forecasts.reliability.fitted import EVIDENCE, FittedSettings, Floats, Scatter
 from riskwarden_trainers.export import save_model
 from riskwarden_trainers.thesis.codings import Intervals
-from riskwarden_trainers.thesis.comparison import Comparison, Contender
+from riskwarden_trainers.thesis.comparison import Contender, PredictorComparison
 from riskwarden_trainers.thesis.networks import Elman
 from riskwarden_trainers.thesis.predictors import NextPredictor
 
@@ -43,7 +43,9 @@ def fit_scatter(ratios: Floats) -> Scatter:
     return Scatter(scale=median / unit_median, shape=wider.shape)
 
 
-def save_networks(comparison: Comparison, folder: Path, prefix: str, source: str, failures: int) -> list[str]:
+def save_networks(
+    comparison: PredictorComparison, folder: Path, prefix: str, source: str, failures: int
+) -> list[str]:
     """Returns the models' names."""
     return [
         _save(comparison, network, folder, f"{prefix}_{network.slug}", source, failures)
@@ -52,7 +54,7 @@ def save_networks(comparison: Comparison, folder: Path, prefix: str, source: str
 
 
 def _save(
-    comparison: Comparison, network: Contender, folder: Path, name: str, source: str, failures: int
+    comparison: PredictorComparison, network: Contender, folder: Path, name: str, source: str, failures: int
 ) -> str:
     predictor, settings = network.predictor, None
     quantity = "cumulative time"

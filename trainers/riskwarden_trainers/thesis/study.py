@@ -8,10 +8,10 @@ from msgspec import Struct
 
 from riskwarden.errors import InputError, RiskwardenError, TooLargeError
 from riskwarden.forecasts.reliability.fitted import Floats
-from riskwarden.formats.failure_tables import FailureTable, Kind
-from riskwarden.spelling import UNKNOWN, number
+from riskwarden.formatting import UNKNOWN, number
+from riskwarden.sources.failures.tables import FailureTable, Kind
 from riskwarden_trainers.tabulate import tabulate
-from riskwarden_trainers.thesis.comparison import TITLES, TRAINING_PERCENT, Comparison, Errors, Task
+from riskwarden_trainers.thesis.comparison import TITLES, TRAINING_PERCENT, Errors, PredictorComparison, Task
 from riskwarden_trainers.thesis.plot import plot_comparison
 from riskwarden_trainers.thesis.saving import save_networks
 
@@ -20,7 +20,7 @@ MOST_FAILURES = 5000
 GRADIENT_TOLERANCE = 1e-5
 
 
-class Report(Struct, kw_only=True):
+class ThesisReport(Struct, kw_only=True):
     failures: int
     kind: Kind
     training: int
@@ -71,10 +71,12 @@ class Report(Struct, kw_only=True):
         ]
 
 
-def train_on_failures(table: FailureTable, source: Path, out: Path, *, lags: int, seeds: range) -> Report:
+def train_on_failures(
+    table: FailureTable, source: Path, out: Path, *, lags: int, seeds: range
+) -> ThesisReport:
     intervals = np.array(table.intervals, dtype=np.float64)
     _check(intervals, source, lags)
-    comparison = Comparison(intervals, lags, seeds)
+    comparison = PredictorComparison(intervals, lags, seeds)
     gradient_error = max(network.predictor.lesson.gradient_error(seeds[0]) for network in comparison.networks)
     if not gradient_error < GRADIENT_TOLERANCE:
         raise RiskwardenError(f"the gradient check failed by {gradient_error:.1e}, so nothing was written")
@@ -82,7 +84,7 @@ def train_on_failures(table: FailureTable, source: Path, out: Path, *, lags: int
     models = save_networks(comparison, out, prefix, source.name, table.failures)
     plot = out / f"{prefix}_comparison.png"
     plot_comparison(comparison, source.name, plot)
-    return Report(
+    return ThesisReport(
         failures=table.failures,
         kind=table.kind,
         training=len(comparison.past),

@@ -57,7 +57,7 @@ class BaselineJudge:
             milestone.baseline = baselines
 
 
-class _View(NamedTuple):
+class _Judgement(NamedTuple):
     """All that a network says given some factors: the posterior is then a curve over the metric."""
 
     prior: float
@@ -84,7 +84,7 @@ class _ObjectiveJudge:
         view = self._view_of(tuple(factors.items()))
         return Baseline(view.prior, None if value is None else self._posterior(view, value), self.simulated)
 
-    def _posterior(self, view: _View, value: float) -> float:
+    def _posterior(self, view: _Judgement, value: float) -> float:
         values = self._values
         upper = min(max(bisect_right(values, value), 1), len(values) - 1)
         share = min(max((value - values[upper - 1]) / (values[upper] - values[upper - 1]), 0.0), 1.0)
@@ -92,7 +92,7 @@ class _ObjectiveJudge:
         # Never 0 or 1, which would read as a certainty.
         return min(max(round(1 / (1 + math.exp(-log_odds)), 4), 0.0001), 0.9999)
 
-    def _read_factors(self, factors: _Factors) -> _View:
+    def _read_factors(self, factors: _Factors) -> _Judgement:
         given = {fold(name): value for name, value in sorted(factors)}
         return self._view_given(
             tuple(
@@ -101,7 +101,7 @@ class _ObjectiveJudge:
             )
         )
 
-    def _run_network(self, known: tuple[float | None, ...]) -> _View:
+    def _run_network(self, known: tuple[float | None, ...]) -> _Judgement:
         settings = self._settings
         grid = Grid(settings.factors, settings.metric, known, _COMBINATIONS)
         is_conditional = any(code is not None for code in known)
@@ -110,4 +110,4 @@ class _ObjectiveJudge:
         # A better metric never lowers the posterior, whatever a small network does far from its data.
         better = -1 if settings.lower_is_better else 1
         curve = np.maximum.accumulate(curve[::better])[::better].clip(_CERTAINTY, 1 - _CERTAINTY)
-        return _View(round(prior, 4), array("f", np.log(curve / (1 - curve))))
+        return _Judgement(round(prior, 4), array("f", np.log(curve / (1 - curve))))

@@ -28,7 +28,7 @@ class Step(Struct, gc=False):
     u: float | None = None
 
 
-class Scores(Struct):
+class IntervalScores(Struct):
     forecasts: int
     # The share of outcomes inside the 90% interval.
     coverage: float
@@ -64,7 +64,7 @@ def backtest(predictor: Predictor, intervals: Sequence[float]) -> list[Step]:
     return steps
 
 
-def score_steps(steps: Sequence[Step], intervals: Sequence[float]) -> Scores | None:
+def score_steps(steps: Sequence[Step], intervals: Sequence[float]) -> IntervalScores | None:
     rows = [
         (step.u, intervals[step.k], sum(intervals[step.k - 10 : step.k]) / 10, *astuple(step.next_failure))
         for step in steps
@@ -76,7 +76,7 @@ def score_steps(steps: Sequence[Step], intervals: Sequence[float]) -> Scores | N
     u, actual, recent_mean, quantiles = table[:, 0], table[:, 1:2], table[:, 2:3], table[:, 3:]
     errors = actual - np.array([quantiles, -recent_mean * np.log1p(-LEVELS)])
     loss, naive_loss = np.maximum(LEVELS * errors, (LEVELS - 1) * errors).sum(axis=(1, 2)).tolist()
-    return Scores(
+    return IntervalScores(
         len(rows),
         round(float(np.mean((quantiles[:, :1] <= actual) & (actual <= quantiles[:, -1:]))), 4),
         round(kolmogorov_distance(u.tolist()), 4),

@@ -53,7 +53,7 @@ class RiskRanker:
             moment = self._moment(project, now)
             if moment < ranking.moment:
                 ranking = _Ranking()
-            if ranking.revision != project.panel.revision or moment >= ranking.next_expiry:
+            if ranking.revision != project.assessments.revision or moment >= ranking.next_expiry:
                 # Out of the cache until it is whole again, in case this batch fails.
                 self._rankings.pop(project, None)
                 changed.append((project, ranking))
@@ -73,7 +73,7 @@ class RiskRanker:
 
     def explain(self, project: Project, risk: str, now: datetime) -> RiskExplanation | None:
         """None for a risk that is not in the ranking."""
-        experts = project.panel.risks.get(risk, {})
+        experts = project.assessments.risks.get(risk, {})
         moment = self._moment(project, now)
         if not experts:
             return None
@@ -97,17 +97,17 @@ class RiskRanker:
 
     def _take_stale(self, project: Project, ranking: _Ranking, moment: float) -> list[list[Assessment]]:
         """Removes the results that no longer hold, and returns the panels to evaluate in their place."""
-        stale = list(project.panel.changed_since(ranking.revision))
+        stale = list(project.assessments.changed_since(ranking.revision))
         if moment >= ranking.next_expiry:
             stale += [risk for risk, expiry in ranking.expiries.items() if moment >= expiry]
         panels = []
         for risk in dict.fromkeys(stale):
             ranking.statuses.pop(risk, None)
-            panels.append(panel := self._panel(project.panel.risks[risk], moment))
+            panels.append(panel := self._panel(project.assessments.risks[risk], moment))
             if self._lifetime is not None:
                 ends = (each.time.timestamp() + self._lifetime for each in panel)
                 ranking.expiries[risk] = min((end for end in ends if end > moment), default=math.inf)
-        ranking.revision, ranking.moment = project.panel.revision, moment
+        ranking.revision, ranking.moment = project.assessments.revision, moment
         ranking.next_expiry = min(ranking.expiries.values(), default=math.inf)
         return panels
 
@@ -123,7 +123,7 @@ class RiskRanker:
 
     def _is_listed(self, status: RiskStatus, project: Project, moment: float) -> bool:
         """A withdrawn risk is gone. One whose assessments have expired stays, as unknown."""
-        assessments = project.panel.risks[status.risk].values()
+        assessments = project.assessments.risks[status.risk].values()
         return status.experts > 0 or any(
             self._why_left_out(each, moment) == "expired" for each in assessments
         )

@@ -17,11 +17,11 @@ from kafka.errors import KafkaTimeoutError, OffsetOutOfRangeError
 
 from riskwarden.errors import InputError, UnavailableError
 from riskwarden.log.interface import FORMAT_VERSION, Batch, Changes, Lines, Progress, Roster, State
+from riskwarden.log.kafka.chunks import Assembler, pack
 from riskwarden.log.kafka.clients import Clients
 from riskwarden.log.kafka.outputs import Outputs
-from riskwarden.log.kafka.pieces import Assembler, pack
 from riskwarden.log.kafka.session import Session
-from riskwarden.log.kafka.state_topic import Bookmark, read_state, without_own_keys, write_state
+from riskwarden.log.kafka.state_topic import StatePosition, read_state, without_own_keys, write_state
 from riskwarden.log.kafka.topics import Topics
 from riskwarden.log.kafka.writer import Writer
 from riskwarden.log.watermark import Watermark
@@ -38,7 +38,7 @@ _headers = attrgetter("headers")
 class _Holding:
     """What the log knows of a partition whose state the agent has in memory."""
 
-    bookmark: Bookmark
+    bookmark: StatePosition
     assembler: Assembler
     # Names the last commit, and is stored with the group's offsets. While it stands, memory is current.
     stamp: str | None
@@ -180,7 +180,7 @@ class KafkaLog:
             if not due:
                 return
             bookmarks = {
-                partition: Bookmark(FORMAT_VERSION, self.roster.partitions, dict(holding.offsets))
+                partition: StatePosition(FORMAT_VERSION, self.roster.partitions, dict(holding.offsets))
                 for partition, holding in due.items()
             }
 

@@ -25,7 +25,7 @@ class _Versioned(msgspec.Struct):
     version: int
 
 
-class Bookmark(_Versioned):
+class StatePosition(_Versioned):
     partitions: int
     # The next offset to read, by topic id and partition. It lives with the state, so the two cannot part.
     offsets: dict[str, int]
@@ -42,7 +42,7 @@ def open_reader(clients: Clients) -> KafkaConsumer:
 
 def read_state(
     admin: KafkaAdminClient, reader: KafkaConsumer, place: TopicPartition, partitions: int
-) -> tuple[State, Bookmark]:
+) -> tuple[State, StatePosition]:
     """Everything committed so far, and never part of a commit."""
     # The high watermark, because committed records may lie beyond a transaction that is still open.
     end = admin.list_partition_offsets({place: OffsetSpec.LATEST})[place].offset
@@ -66,9 +66,9 @@ def read_state(
         reader.unsubscribe()
     stored = state.pop(_BOOKMARK, None)
     if stored is None:
-        return state, Bookmark(FORMAT_VERSION, partitions, {})
+        return state, StatePosition(FORMAT_VERSION, partitions, {})
     check_version(msgspec.json.decode(stored, type=_Versioned).version, f"the state in {place.topic}")
-    bookmark = msgspec.json.decode(stored, type=Bookmark)
+    bookmark = msgspec.json.decode(stored, type=StatePosition)
     if bookmark.partitions != partitions:
         raise InputError(
             f"{place.topic} has {partitions} partitions, but its state was made for {bookmark.partitions}. "
@@ -78,7 +78,10 @@ def read_state(
 
 
 def write_state(
-    producer: KafkaProducer, place: TopicPartition, changes: Mapping[str, bytes | None], bookmark: Bookmark
+    producer: KafkaProducer,
+    place: TopicPartition,
+    changes: Mapping[str, bytes | None],
+    bookmark: StatePosition,
 ) -> list[Any]:
     """Returns the sends' futures."""
     records = [*changes.items(), (_BOOKMARK, msgspec.json.encode(bookmark))]

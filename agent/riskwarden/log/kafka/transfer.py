@@ -10,7 +10,13 @@ from kafka.errors import RetriableError
 from riskwarden.errors import InputError
 from riskwarden.log.interface import FORMAT_VERSION, Lines, State
 from riskwarden.log.kafka.clients import REQUEST_SECONDS, Clients, close_producer, within
-from riskwarden.log.kafka.state_topic import Bookmark, open_reader, read_state, without_own_keys, write_state
+from riskwarden.log.kafka.state_topic import (
+    StatePosition,
+    open_reader,
+    read_state,
+    without_own_keys,
+    write_state,
+)
 from riskwarden.log.kafka.topics import Topics, describe
 from riskwarden.log.kafka.writer import Writer
 from riskwarden_schemas.config.runtime import KafkaSettings
@@ -52,7 +58,10 @@ def fill_group(
             producer.init_transactions()
             producer.begin_transaction()
             for number, state in enumerate(states):
-                place, bookmark = TopicPartition(topics.state, number), Bookmark(FORMAT_VERSION, count, {})
+                place, bookmark = (
+                    TopicPartition(topics.state, number),
+                    StatePosition(FORMAT_VERSION, count, {}),
+                )
                 for sent in write_state(producer, place, state, bookmark):
                     sent.get()
             producer.commit_transaction()

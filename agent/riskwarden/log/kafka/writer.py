@@ -9,8 +9,8 @@ from kafka import KafkaProducer
 from kafka.errors import KafkaError
 
 from riskwarden.log.interface import Lines
+from riskwarden.log.kafka.chunks import pack
 from riskwarden.log.kafka.clients import REQUEST_SECONDS, Clients, close_producer
-from riskwarden.log.kafka.pieces import pack
 from riskwarden.log.kafka.topics import Topics
 from riskwarden.log.lines import checked_lines
 from riskwarden.log.placement import home_of

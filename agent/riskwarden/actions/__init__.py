@@ -1,0 +1,1 @@
+"""The outbox, and the senders that empty it."""

@@ -1,0 +1,1 @@
+"""Commands about finish dates and scope."""

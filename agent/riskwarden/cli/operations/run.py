@@ -1,0 +1,30 @@
+"""`riskwarden run`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from riskwarden.cli.options import Brokers, ConfigFile, Listen
+
+
+def command(
+    config: ConfigFile = None,
+    data: Annotated[Path, typer.Option(metavar="DIR", help="The embedded log's folder.")] = Path(
+        "riskwarden-data"
+    ),
+    kafka: Brokers = None,
+    listen: Listen = None,
+) -> None:
+    """Run the agent. Without --kafka it uses the embedded log."""
+    from riskwarden.addresses import open_port, url_of
+    from riskwarden.config import load_config
+    from riskwarden.runtime.agent import Agent
+    from riskwarden.web.serve import serve
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("riskwarden").setLevel(logging.INFO)
+    settings = load_config(config).http
+    with open_port(listen or settings.listen) as port:
+        serve(Agent(config, data=data, brokers=kafka, url=settings.advertise or url_of(port)), port)

@@ -1,0 +1,1 @@
+"""Each published figure, declared once, and what the figures come to."""

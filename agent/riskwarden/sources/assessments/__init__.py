@@ -1,0 +1,1 @@
+"""Risk sheets, in and out."""

@@ -1,0 +1,1 @@
+"""GitHub: webhooks, REST objects and the importer."""

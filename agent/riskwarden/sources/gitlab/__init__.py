@@ -1,0 +1,1 @@
+"""GitLab: webhooks, REST objects and the importer."""

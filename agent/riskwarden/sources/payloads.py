@@ -1,0 +1,109 @@
+"""Translates any JSON or XML payload, telling its source from its shape."""
+
+import re
+from typing import get_args
+
+from riskwarden.codec import MAX_CLOCK_SKEW, decode_event
+from riskwarden.errors import InputError, TooLargeError
+from riskwarden.sources.documents import JsonText
+from riskwarden.sources.event_files import put_under
+from riskwarden.sources.github import payloads as github
+from riskwarden.sources.gitlab import payloads as gitlab
+from riskwarden.sources.jira import payloads as jira
+from riskwarden.sources.jira.site import Site
+from riskwarden.sources.options import ReadOptions
+from riskwarden.sources.test_reports.ctrf import is_ctrf, read_ctrf
+from riskwarden.sources.test_reports.junit import read_junit
+from riskwarden.sources.test_reports.outcomes import RunReport, run_events
+from riskwarden.sources.translated import finished, without_repeats
+from riskwarden.sources.values import Document
+from riskwarden_schemas.events import Event
+
+MAX_PAGE_DEPTH = 4
+
+_XML = re.compile(rb"(\xef\xbb\xbf)?\s*<|\xff\xfe<\x00|\xfe\xff\x00<")
+_EVENT_TYPES = [kind.__struct_config__.tag for kind in get_args(Event)]
+# Where a page of results keeps its items.
+_PAGE_KEYS = ("issues", "values", "items", "worklogs", "sprints", "response")
+
+
+def translate_payload(body: bytes, options: ReadOptions) -> list[Event]:
+    """Empty for a kind of payload that we know and do not use."""
+    payload = Payload(body, options)
+    events = [*payload.events, *run_events(payload.reports, options)]
+    return put_under(options.project, events) if options.project else events
+
+
+class Payload:
+    """What a file or a request held. Test reports stay apart, because several may make one run."""
+
+    def __init__(self, content: bytes, options: ReadOptions, *, is_xml: bool = False) -> None:
+        self.events: list[Event] = []
+        self.reports: list[RunReport] = []
+        self._options = options
+        self._site = Site()
+        if _XML.match(content) or (is_xml and not content.lstrip().startswith(b"{")):
+            self.reports.append(read_junit(content, options.zone))
+        else:
+            self._read_json(text := JsonText(content))
+            # Jira's later issues may have shown which field and statuses the earlier ones use.
+            if self._site.field_names or len(self._site.categories) > 1:
+                self.events, self.reports = [], []
+                self._read_json(text)
+
+    def _read_json(self, text: JsonText) -> None:
+        latest = self._options.now + MAX_CLOCK_SKEW
+        translated: list[Event] = []
+        skipped = None
+        for document, span in text.documents():
+            try:
+                if isinstance(document, dict) and _is_event(document):
+                    self.events.append(decode_event(text.source(span), latest))
+                else:
+                    found = finished(self._translate(document, 0), self._options.now)
+                    skipped = skipped or (None if found else span)
+                    translated += found
+            except InputError as error:
+                raise type(error)(f"line {text.line(span.start)}: {error}") from None
+            except RecursionError:
+                raise TooLargeError(f"line {text.line(span.start)}: JSON is nested too deeply") from None
+        if self.events and skipped:
+            # It could be a damaged event, which must not be skipped as a kind that we do not use.
+            raise InputError(f"line {text.line(skipped.start)}: expected an event, as the other lines are")
+        self.events += without_repeats(translated)
+
+    def _translate(self, document: object, depth: int) -> list[Event]:
+        if depth > MAX_PAGE_DEPTH:
+            raise TooLargeError(f"lists and pages are nested more than {MAX_PAGE_DEPTH} deep")
+        if isinstance(document, list):
+            return [event for item in document for event in self._translate(item, depth + 1)]
+        if not isinstance(document, dict):
+            raise InputError("expected a JSON object")
+        if is_ctrf(document):
+            self.reports.append(read_ctrf(document))
+            return []
+        items = next((document[key] for key in _PAGE_KEYS if isinstance(document.get(key), list)), None)
+        if items is not None and not document.keys() & {"id", "sender", "webhookEvent", "object_kind"}:
+            if isinstance(names := document.get("names"), dict):
+                self._site.learn_fields(names, self._options.config.sources.jira)
+            return self._translate(items, depth + 1)
+        # GitLab's hooks have an `action` as GitHub's do, so the order matters.
+        events = jira.translate(document, self._site, self._options)
+        for translate in (gitlab.translate, github.translate):
+            events = translate(document, self._options) if events is None else events
+        if events is None and "$schema" not in document:
+            raise InputError(
+                "this is neither an event (with `type`, `project` and `time`), "
+                "nor a payload of Jira, GitHub or GitLab, nor a CTRF report"
+            )
+        return events or []
+
+
+def _is_event(document: Document) -> bool:
+    """Also a faulty one, so that its error names the field."""
+    marks = (
+        document.get("type") in _EVENT_TYPES,
+        isinstance(document.get("project"), str),
+        "time" in document,
+    )
+    return sum(marks) >= 2 or (marks[0] and "iid" not in document)

@@ -1,0 +1,1 @@
+"""Test reports, as runners write them."""

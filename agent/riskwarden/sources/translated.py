@@ -1,0 +1,40 @@
+"""The last step of every translator."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from operator import attrgetter
+
+from msgspec.structs import replace
+
+from riskwarden.codec import MAX_CLOCK_SKEW, decode_event, encode_events
+from riskwarden.errors import InputError
+from riskwarden_schemas.events import Event, Milestone
+
+
+def finished(events: Iterable[Event], now: datetime) -> list[Event]:
+    """Passes events through the log's own decoder, so that nothing is accepted which it would reject."""
+    try:
+        lines = encode_events(without_repeats(events)).splitlines()
+    except UnicodeEncodeError:
+        raise InputError("an id or a name is not valid Unicode") from None
+    return [decode_event(line, now + MAX_CLOCK_SKEW) for line in lines]
+
+
+def without_repeats(events: Iterable[Event]) -> list[Event]:
+    """Every issue carries a copy of its milestones. Of equal versions in a row, the ends say it all."""
+    others: list[Event] = []
+    milestones: dict[tuple[str, str], list[Milestone]] = {}
+    for event in events:
+        if type(event) is Milestone:
+            milestones.setdefault((event.project, event.id), []).append(event)
+        else:
+            others.append(event)
+    kept: list[Event] = []
+    for versions in milestones.values():
+        previous = None
+        for version in sorted(versions, key=attrgetter("time")):
+            if previous is None or replace(previous, time=version.time) != version:
+                kept.append(previous := version)
+        if (last := max(versions, key=attrgetter("time"))).time > kept[-1].time:
+            kept.append(last)
+    return kept + others

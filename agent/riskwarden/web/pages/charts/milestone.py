@@ -1,0 +1,110 @@
+"""A milestone's probability over time, and its burn-up with the forecast fan."""
+
+from datetime import tzinfo
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from riskwarden.formatting import minute, number, percent
+from riskwarden.web.pages.charts.plot import PROBABILITY, Axis, Chart, count_axis, date_axis
+from riskwarden_schemas.status.milestones import MilestoneStatus, Story, StoryPoint
+
+# Finish dates further off than this many times the milestone's length run off the chart.
+_LONGEST_REACH = 2.5
+_LEAST_MOVE = 0.1
+_MOST_MOVES = 3
+
+
+class Move(NamedTuple):
+    before: StoryPoint
+    after: StoryPoint
+    change: float
+
+
+def probability_chart(story: Story, milestone: MilestoneStatus, zone: tzinfo) -> Chart | None:
+    known = [
+        (point.time.timestamp(), point.probability) for point in story.points if point.probability is not None
+    ]
+    if not known:
+        return None
+    description = (
+        f"The probability of ending on schedule, from {percent(known[0][1])} to {percent(known[-1][1])}"
+    )
+    chart = Chart(_calendar(story, milestone, zone), PROBABILITY, description)
+    for _, stretch in groupby(story.points, lambda point: point.probability is None):
+        if line := [
+            (each.time.timestamp(), each.probability) for each in stretch if each.probability is not None
+        ]:
+            chart.line("under", [(line[0][0], 0), *line, (line[-1][0], 0)])
+            chart.line("main", line)
+    chart.dot("main", known[-1], percent(known[-1][1]))
+    _annotate(chart, story, milestone, zone)
+    return chart
+
+
+def burn_up_chart(story: Story, milestone: MilestoneStatus, zone: tzinfo) -> Chart:
+    last = story.points[-1]
+    now, goal = last.time.timestamp(), last.target_points
+    fan = story.fan
+    early, median, late = (
+        (each and each.timestamp() for each in (fan.p15, fan.p50, fan.p85)) if fan else [None] * 3
+    )
+    x = _calendar(story, milestone, zone)
+    x = date_axis(
+        x.low, max(x.high, min(late or median or early or 0, x.low + _LONGEST_REACH * (x.high - x.low))), zone
+    )
+    top = max(max(point.scope_points, point.target_points or 0) for point in story.points)
+    chart = Chart(x, count_axis(0, top), f"{number(last.done_points)} of {number(goal)} points are done")
+
+    if any(point.scope_points != point.target_points for point in story.points):
+        chart.line("scope", [(each.time.timestamp(), each.scope_points) for each in story.points], "Scope")
+    goals = [(each.time.timestamp(), each.target_points) for each in story.points if each.target_points]
+    if goal:
+        chart.line("goal", [*goals, (x.high, goal)], "Goal")
+    chart.line("main", [(each.time.timestamp(), each.done_points) for each in story.points], "Done")
+    present = now, last.done_points
+    if goal and early:
+        # With no late date in sight, the fan stays open down to no further progress.
+        lower = [(late, goal)] if late else [(x.high, goal), (x.high, last.done_points)]
+        if median:
+            chart.line("median", [present, (median, goal)], "Median finish")
+        if late or early < x.high:
+            chart.line("band", [present, (early, goal), *lower], "15% to 85%")
+    chart.dot("main", present, number(last.done_points))
+    _annotate(chart, story, milestone, zone)
+    return chart
+
+
+def largest_moves(story: Story) -> list[Move]:
+    """The largest climbs and falls of the probability, in the order in which they happened."""
+    steps = [
+        Move(before, after, round(after.probability, 2) - round(before.probability, 2))
+        for before, after in pairwise(story.points)
+        if before.probability is not None
+        and after.probability is not None
+        and percent(before.probability) != percent(after.probability)
+    ]
+    runs = [list(run) for _, run in groupby(steps, lambda step: step.change > 0)]
+    moves = [Move(run[0].before, run[-1].after, sum(step.change for step in run)) for run in runs]
+    largest = sorted(moves, key=lambda move: -abs(move.change))[:_MOST_MOVES]
+    return sorted(
+        (move for move in largest if abs(move.change) >= _LEAST_MOVE), key=lambda move: move.after.time
+    )
+
+
+def _calendar(story: Story, milestone: MilestoneStatus, zone: tzinfo) -> Axis:
+    last = story.points[-1].time
+    return date_axis(story.points[0].time.timestamp(), max(last, milestone.due or last).timestamp(), zone)
+
+
+def _annotate(chart: Chart, story: Story, milestone: MilestoneStatus, zone: tzinfo) -> None:
+    if milestone.due and milestone.due.timestamp() >= chart.x.low:
+        chart.rule(milestone.due.timestamp(), "Due")
+    chart.explain([(point.time.timestamp(), _tell(point, zone)) for point in story.points])
+
+
+def _tell(point: StoryPoint, zone: tzinfo) -> str:
+    headline = (
+        f"{minute(point.time.astimezone(zone))}: {percent(point.probability)}, "
+        f"with {number(point.done_points)} of {number(point.target_points)} points done"
+    )
+    return "\n".join((headline, *(reason.text for reason in point.reasons)))

@@ -1,0 +1,69 @@
+"""What one project's page shows beyond its status."""
+
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from riskwarden.errors import InputError
+from riskwarden.forecasts.reliability.curve import Curve
+from riskwarden.forecasts.scorer import Scorer
+from riskwarden.forecasts.what_if import Change, Comparison, compare
+from riskwarden.signals.verdict import open_milestones
+from riskwarden.state.project import Project
+from riskwarden_schemas.status import ProjectStatus
+from riskwarden_schemas.status.milestones import PastForecast, Story
+from riskwarden_schemas.status.reliability import FailureSource
+from riskwarden_schemas.status.risks import RiskExplanation
+
+SHOWN_RISKS = 40
+
+
+class Focus(Struct):
+    name: str
+    milestone: str | None = None
+    risk: str | None = None
+    drop_points: float = 0
+    days_later: float = 0
+
+
+@dataclass
+class Detail:
+    milestone: str | None
+    story: Story | None
+    what_if: Comparison | None
+    past: list[PastForecast]
+    curves: dict[FailureSource, Curve | None]
+    ranking: list[RiskExplanation]
+    explanation: RiskExplanation | None
+
+
+def gather(project: Project, scorer: Scorer, status: ProjectStatus, focus: Focus) -> Detail:
+    """Folding waits for this, so the drawing is left until afterwards."""
+    # The moment of the status, so that the charts end at the figures above them.
+    now = status.time
+    milestone = focus.milestone or next(iter(open_milestones(status) or finished_milestones(status)), None)
+    if milestone is not None and milestone not in status.milestones:
+        raise InputError(f"project {focus.name!r} has no milestone {milestone!r}")
+    what_if = None
+    if milestone and (focus.drop_points or focus.days_later):
+        what_if = compare(
+            project, scorer, now, Change(focus.name, milestone, focus.drop_points, focus.days_later)
+        )
+    ranking = (scorer.risks.explain(project, risk.risk, now) for risk in status.risks[:SHOWN_RISKS])
+    return Detail(
+        milestone=milestone,
+        story=scorer.success.story(project, milestone, now) if milestone else None,
+        what_if=what_if,
+        past=scorer.success.past_forecasts(project, now) if status.track_record else [],
+        curves={source: scorer.reliability.curve(project, source, now) for source in status.reliability},
+        ranking=list(filter(None, ranking)),
+        explanation=scorer.risks.explain(project, focus.risk, now) if focus.risk else None,
+    )
+
+
+def finished_milestones(status: ProjectStatus) -> list[str]:
+    """The last to start comes first."""
+    finished = {
+        key: each.start or status.time for key, each in status.milestones.items() if each.state == "finished"
+    }
+    return sorted(finished, key=finished.__getitem__, reverse=True)

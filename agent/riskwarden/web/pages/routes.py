@@ -1,0 +1,125 @@
+"""The page's routes."""
+
+from pathlib import Path
+
+from msgspec import Struct
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import QueryParams
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from riskwarden.errors import InputError, RiskwardenError
+from riskwarden.signals.verdict import judge, open_milestones
+from riskwarden.web.access import configured_token
+from riskwarden.web.api import intake
+from riskwarden.web.pages.assessment import read_assessment, risk_choices
+from riskwarden.web.pages.filters import link
+from riskwarden.web.pages.portfolio import PortfolioRow, Selection, select, summarise
+from riskwarden.web.pages.project import Focus, finished_milestones, gather
+from riskwarden.web.pages.rendering import as_page, render
+from riskwarden.web.replicas import at_owner, from_peers, inspect_project, project_status, require_complete
+from riskwarden.web.requests import agent_of, json_response, read_body, read_query
+from riskwarden_schemas.events import Name
+
+_ROWS_PATH = "/replica/portfolio"
+_MAX_FORM_BYTES = 16 * 2**10
+
+
+class FormQuery(Struct):
+    project: Name
+
+
+@as_page
+async def portfolio(request: Request) -> Response:
+    agent, selection = agent_of(request), read_query(request, Selection)
+    parts = [
+        await run_in_threadpool(_own_rows, request),
+        *await from_peers(request, _ROWS_PATH, list[PortfolioRow]),
+    ]
+    # While a partition moves, two replicas may both list its projects.
+    rows = list({row.name: row for part in parts for row in part}.values())
+    if not rows:
+        url = (agent.config.http.public_url or str(request.base_url)).rstrip("/")
+        return render(request, "empty.html", url=url, has_token=bool(configured_token(agent.config.http)))
+    listing = await run_in_threadpool(select, rows, selection)
+    return render(request, "portfolio.html", listing=listing, selection=selection)
+
+
+def rows_for_peer(request: Request) -> Response:
+    return json_response(_own_rows(request))
+
+
+@as_page
+@at_owner("name")
+def project(request: Request) -> Response:
+    agent, focus = agent_of(request), read_query(request, Focus)
+    status = project_status(request, focus.name)
+    return render(
+        request,
+        "project.html",
+        focus=focus,
+        status=status,
+        current=agent.complete,
+        verdict=judge(status, agent.config.risks.cross_check, agent.clock()),
+        unfinished=open_milestones(status),
+        finished=finished_milestones(status),
+        detail=inspect_project(
+            request, focus.name, lambda state, scorer, _: gather(state, scorer, status, focus)
+        ),
+        audit=agent.audit(focus.name)[::-1],
+    )
+
+
+@as_page
+@at_owner("project")
+def assessment_form(request: Request) -> Response:
+    return _form(request, request.query_params)
+
+
+@as_page
+async def assess(request: Request) -> Response:
+    agent, name = agent_of(request), read_query(request, FormQuery).project
+    form = QueryParams(await read_body(request, _MAX_FORM_BYTES))
+    try:
+        assessment = read_assessment(form, name, agent.clock())
+        await run_in_threadpool(agent.submit, [assessment])
+    except RiskwardenError as error:
+        return _form(request, form, 400 if isinstance(error, InputError) else 503, str(error))
+    outcome = {"withdrawn" if "withdraw" in form else "saved": assessment.risk}
+    return RedirectResponse(link("assess", project=name, expert=assessment.expert, **outcome), 303)
+
+
+@as_page
+async def acknowledge(request: Request) -> Response:
+    answer = await intake.acknowledge(request)
+    if answer.status_code >= 400:
+        return answer
+    return RedirectResponse(link("project", name=request.query_params["project"]) + "#plans", 303)
+
+
+def _own_rows(request: Request) -> list[PortfolioRow]:
+    require_complete(request)
+    agent = agent_of(request)
+    return summarise(agent.statuses(), agent.config.risks.cross_check, agent.clock())
+
+
+def _form(request: Request, form: QueryParams, code: int = 200, error: str | None = None) -> Response:
+    agent, name = agent_of(request), read_query(request, FormQuery).project
+    status = agent.statuses().get(name)
+    choices = risk_choices(agent.config.risks, status.risks if status else [])
+    if chosen := form.get("risk"):
+        choices.setdefault(chosen, None)
+    return render(request, "assess.html", code, name=name, choices=choices, form=form, error=error)
+
+
+ROUTES = [
+    Route("/", portfolio),
+    Route(_ROWS_PATH, rows_for_peer),
+    Route("/project", project),
+    Route("/assess", assessment_form),
+    Route("/assess", assess, methods=["POST"]),
+    Route("/acknowledge", acknowledge, methods=["POST"]),
+    Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+]

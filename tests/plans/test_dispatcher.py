@@ -1,0 +1,278 @@
+import logging
+from contextlib import ExitStack
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from standardwebhooks import Webhook
+
+from riskwarden.actions.dispatcher import Dispatcher
+from riskwarden.actions.transport import Attempt
+from riskwarden.metrics.instruments import Instruments
+from riskwarden_schemas.status.plans import DeliveryStatus
+from tests.plans.desk import LATE, Desk, configured, sprint
+from tests.support.alertmanager import Alertmanager
+from tests.support.processes import eventually, free_port
+from tests.support.receivers import SECRET_PATH, Receiver
+
+pytestmark = pytest.mark.integration
+
+
+class Office(Desk):
+    """A book and its dispatcher, wired as in the runtime."""
+
+    def __init__(self, config):
+        super().__init__(config, datetime.now(UTC))
+        self.instruments = Instruments()
+        self.dispatcher = Dispatcher(config, self.instruments)
+
+    def commit(self):
+        self.book.settle(self.dispatcher.results(0))
+        super().commit()
+        self.dispatcher.offer(0, self.book.outbox(), self.book.firing())
+
+    def tell(self, *probabilities, project="web"):
+        for probability in probabilities:
+            self.show(
+                sprint(probability), after=(datetime.now(UTC) - self.now).total_seconds(), project=project
+            )
+
+    def reload(self, config):
+        self.book.configure(config)
+        self.dispatcher.configure(config)
+
+    def outcomes(self, action="webhook"):
+        self.commit()
+        return [
+            (each.deliveries[action].outcome, each.deliveries[action].detail) for each in self.book.audit()
+        ]
+
+    def drain(self):
+        eventually(lambda: self.commit() or not self.book.outbox())
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def start(stack):
+    def start(*plans, more=""):
+        office = Office(configured(*plans, more=more))
+        stack.callback(lambda: office.dispatcher.close())
+        return office
+
+    return start
+
+
+def hooked(url, name="late"):
+    return f"{LATE.replace('late', name)}, webhook: '{url}'"
+
+
+def test_a_503_is_retried_with_one_key_and_resolved_waits_its_turn(stack, start):
+    receiver = stack.enter_context(Receiver(503, 429))
+    office = start(hooked(receiver.url))
+    office.tell(0.4, 0.9)
+    office.drain()
+    assert [each.json["status"] for each in receiver.requests] == ["firing"] * 3 + ["resolved"]
+    assert len({(each.key, each.body) for each in receiver.requests[:3]}) == 1
+    assert [each.key for each in receiver.accepted()] == [each.key for each in office.book.audit()]
+    assert office.outcomes() == [("delivered", None)] * 2
+    sample = office.instruments.registry.get_sample_value
+    assert sample("riskwarden_action_attempts_total", {"action": "webhook", "outcome": "retrying"}) == 2
+    assert sample("riskwarden_actions_pending") == 0
+
+
+def test_a_400_stops_and_shows(stack, start):
+    receiver = stack.enter_context(Receiver(400))
+    office = start(hooked(receiver.url))
+    office.tell(0.4, 0.9)
+    office.drain()
+    assert office.outcomes() == [("refused", "HTTP 400"), ("delivered", None)]
+    assert len(receiver.requests) == 2
+
+
+def test_a_redirect_is_not_followed_and_no_url_is_logged(stack, start, caplog):
+    caplog.set_level(logging.DEBUG)
+    elsewhere = stack.enter_context(Receiver())
+    receiver = stack.enter_context(Receiver(answer=307, headers={"Location": elsewhere.url}))
+    office = start(hooked(receiver.url), hooked(f"http://127.0.0.1:{free_port()}{SECRET_PATH}", "dead"))
+    office.tell(0.4)
+    expected = [("refused", "HTTP 307: redirects are not followed"), ("retrying", "cannot connect")]
+    eventually(lambda: office.outcomes() == expected)
+    assert elsewhere.requests == []
+    assert "cannot connect" in caplog.text
+    for text in (caplog.text, repr(office.stored)):
+        assert "s3cr3t" not in text
+    assert "127.0.0.1" not in caplog.text
+
+
+def test_loopback_never_goes_through_a_proxy(stack, start, monkeypatch):
+    proxy, receiver = stack.enter_context(Receiver()), stack.enter_context(Receiver())
+    monkeypatch.setenv("http_proxy", proxy.url.removesuffix(SECRET_PATH))
+    monkeypatch.setenv("no_proxy", "")
+    office = start(hooked(receiver.url))
+    office.tell(0.4)
+    office.drain()
+    assert (len(proxy.requests), len(receiver.requests)) == (0, 1)
+
+
+def test_a_stalled_receiver_delays_no_other(stack, start):
+    stalled, healthy = stack.enter_context(Receiver()), stack.enter_context(Receiver())
+    stalled.open.clear()
+    office = start(hooked(stalled.url, "stalled"), hooked(healthy.url), more="actions: {timeout: 1h}")
+    for project in range(120):
+        office.tell(0.4, project=str(project))
+    eventually(lambda: len(healthy.requests) == 120)
+    assert len(stalled.requests) <= 32
+    stalled.open.set()
+    office.drain()
+    assert len(stalled.requests) == len({each.key for each in stalled.requests}) == 120
+
+
+def test_a_receiver_that_never_answers_is_tried_again(stack, start):
+    receiver = stack.enter_context(Receiver())
+    receiver.open.clear()
+    office = start(hooked(receiver.url), more="actions: {timeout: 0.3s}")
+    office.tell(0.4)
+    eventually(lambda: office.outcomes() == [("retrying", "no answer in time")])
+    receiver.open.set()
+    office.drain()
+    assert office.outcomes() == [("delivered", None)]
+
+
+@pytest.mark.parametrize(
+    ("secret", "key"), [("whsec_c2VjcmV0IGtleQ==", "whsec_c2VjcmV0IGtleQ=="), ("é", "é".encode())]
+)
+def test_the_reference_library_accepts_the_signature(stack, start, secret, key):
+    receiver = stack.enter_context(Receiver())
+    hook = f"webhook: {{url: '{receiver.url}', headers: {{Authorization: Bearer x}}}}"
+    office = start(f"{LATE}, {hook}", more=f"actions: {{webhook_secret: '{secret}'}}")
+    office.tell(0.4)
+    [request] = eventually(lambda: receiver.requests)
+    assert Webhook(key).verify(request.body, dict(request.headers))["plan"] == "late"
+    assert (request.headers["Authorization"], request.headers["Content-Type"]) == (
+        "Bearer x",
+        "application/json",
+    )
+
+
+def test_a_reload_redirects_what_is_owed_and_a_removed_plan_still_resolves(stack, start):
+    old, new = stack.enter_context(Receiver(answer=503)), stack.enter_context(Receiver())
+    office = start(hooked(old.url))
+    office.tell(0.4)
+    eventually(lambda: old.requests)
+    office.reload(configured(hooked(new.url)))
+    office.drain()
+    office.reload(configured())
+    office.tell(0.4)
+    office.drain()
+    assert [each.json["cause"] for each in new.requests] == ["crossed", "plan removed"]
+    assert new.requests[0].key == old.requests[0].key
+
+
+def test_a_webhook_whose_address_is_gone_after_a_restart_is_abandoned(start):
+    before = Desk(configured(hooked("http://127.0.0.1:9/")))
+    before.show(sprint(0.4))
+    office = start()
+    office.book.restore(before.stored)
+    office.drain()
+    assert office.outcomes() == [("abandoned", "the plan no longer has a webhook")]
+
+
+def test_a_partition_that_moves_is_delivered_by_its_new_owner_alone(stack, start):
+    old, new = stack.enter_context(Receiver(answer=503)), stack.enter_context(Receiver(503, 503))
+    leaving, arriving = start(hooked(old.url)), start(hooked(new.url))
+    leaving.tell(0.4)
+    eventually(lambda: old.requests)
+    leaving.dispatcher.withdraw(0)
+    attempts = len(old.requests)
+    arriving.book.restore(leaving.stored)
+    arriving.drain()
+    assert len(old.requests) == attempts
+    assert {each.key for each in new.requests} == {old.requests[0].key}
+
+
+def test_closing_keeps_the_answer_to_an_attempt_under_way(stack, start):
+    receiver = stack.enter_context(Receiver())
+    office = start(hooked(receiver.url))
+    office.tell(0.4)
+    eventually(lambda: receiver.requests)
+    office.dispatcher.close()
+    assert office.outcomes() == [("delivered", None)]
+
+
+@given(st.integers(1, 10**6), st.floats(0, 1e300))
+def test_backoff_is_bounded_and_the_first_retry_is_prompt(failures, retry_after):
+    answer = Attempt(DeliveryStatus("retrying"), retry_after)
+    assert answer.backoff(1) <= 4
+    assert 0.75 <= answer.backoff(failures) <= max(30, min(retry_after, 600))
+
+
+def test_every_alertmanager_gets_the_alert_its_repeats_and_its_end(stack, start, tmp_path):
+    first = stack.enter_context(Alertmanager(tmp_path / "first"))
+    second = Alertmanager(tmp_path / "second")
+    more = (
+        f"actions: {{alertmanagers: ['{second.url}', '{first.url}/api/v2/alerts'], alert_resend: 0.3s}}\n"
+        "projects: {web: {labels: {team: %s}}}"
+    )
+    office = start(LATE + ", owner: ann, runbook: 'https://wiki.example/late'", more=more % "red")
+    office.tell(0.4)
+    office.drain()
+    [alert] = first.alerts()
+    assert alert["labels"] == {
+        "alertname": "late",
+        "plan": "late",
+        "project": "web",
+        "subject": "s12",
+        "severity": "warning",
+        "owner": "ann",
+        "team": "red",
+    }
+    assert alert["annotations"]["runbook_url"] == "https://wiki.example/late"
+    assert alert["generatorURL"].endswith("/project?name=web")
+
+    office.reload(configured(LATE, more=more % "blue"))
+    office.tell(0.3)
+    eventually(lambda: first.alerts()[0]["endsAt"] > alert["endsAt"])
+    stack.enter_context(second)
+    eventually(second.alerts)
+    for replica in (first, second):
+        assert [(each["labels"], each["startsAt"]) for each in replica.alerts()] == [
+            (alert["labels"], alert["startsAt"])
+        ]
+
+    office.tell(0.9)
+    eventually(lambda: first.alerts() == second.alerts() == [])
+    office.drain()
+    assert office.outcomes("alertmanager") == [("delivered", None)] * 2
+
+
+def test_an_earlier_resolve_is_repeated_but_never_ends_the_next_firing(stack, start, tmp_path):
+    replica = stack.enter_context(Alertmanager(tmp_path))
+
+    def received(status):
+        series = f'alertmanager_alerts_received_total{{status="{status}",version="v2"}} '
+        return float(replica.http.get("/metrics").text.split(series)[1].split()[0])
+
+    office = start(LATE, more=f"actions: {{alertmanagers: ['{replica.url}'], alert_resend: 0.1s}}")
+    office.tell(0.4, 0.9)
+    office.drain()
+    eventually(lambda: received("resolved") >= 3)
+    office.tell(0.4)
+    office.drain()
+    resolved, firing = received("resolved"), received("firing")
+    eventually(lambda: received("firing") >= firing + 3)
+    assert received("resolved") == resolved
+    assert len(replica.alerts()) == 1
+
+
+def test_an_alert_is_refused_when_every_replica_refuses_it(stack, start, tmp_path):
+    replica = stack.enter_context(Alertmanager(tmp_path))
+    office = start(LATE, more=f"actions: {{alertmanagers: ['{replica.url}/a', '{replica.url}/b']}}")
+    office.tell(0.4)
+    office.drain()
+    assert office.outcomes("alertmanager") == [("refused", "HTTP 404")]
