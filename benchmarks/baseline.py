@@ -78,7 +78,7 @@ def judging():
     ]
     for caches in ("cold", "warm"):
         start = time.process_time()
-        judge.annotate(milestones)
+        judge.judge(milestones)
         cost = 1e6 * (time.process_time() - start) / MILESTONES
         print(f"Three objectives of a milestone, {caches}: {cost:.1f} µs of CPU")
 

@@ -12,6 +12,7 @@ MAX_NAME_LENGTH = 256
 
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
 Title = Annotated[str, Meta(max_length=1024)]
+Link = Annotated[str, Meta(max_length=2048, description="Shown as a link only if it is http or https.")]
 Time = Annotated[datetime, Meta(tz=True)]
 DayOrTime = Annotated[str, Meta(description="A date such as 2026-03-31, or an RFC 3339 time.")]
 Amount = Annotated[float, Meta(ge=0, le=1e12)]
@@ -43,6 +44,11 @@ class Issue(BaseEvent, tag="issue", gc=False):
     spent_hours: Amount | None = None
     created: Time | None = None
     partial: bool = False
+    key: Annotated[Title, Meta(description="What people call it, such as WEB-12.")] | None = None
+    url: Link | None = None
+    team: Title | None = None
+    rank: Annotated[Title, Meta(description="The first in order matters most.")] | None = None
+    blocked: bool | None = None
 
 
 class Milestone(BaseEvent, tag="milestone", gc=False):
@@ -58,6 +64,7 @@ class Milestone(BaseEvent, tag="milestone", gc=False):
     budget_hours: Amount | None = None
     max_open_bugs: Count | None = None
     factors: dict[Name, float | Title] | None = None
+    kind: Literal["sprint", "release", "epic"] | None = None
 
     def __post_init__(self) -> None:
         for field, text in (("start", self.start), ("due", self.due)):
@@ -84,6 +91,8 @@ class TestRun(BaseEvent, tag="test_run", gc=False):
     shard: Title | Count | None = None
     attempt: Count | None = None
     branch: Title | None = None
+    commit: Title | None = None
+    url: Link | None = None
 
 
 class Failure(BaseEvent, tag="failure", gc=False):

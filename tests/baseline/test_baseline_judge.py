@@ -25,7 +25,7 @@ def judged(judge, success=ALL_SET, **fields):
     milestone = MilestoneStatus(
         state="active", goal="scope", scope_points=9, done_points=3, open_bugs=0, success=success, **fields
     )
-    judge.annotate([milestone])
+    judge.judge([milestone])
     return milestone.baseline
 
 

@@ -1,10 +1,13 @@
 """Sarcia's control step: for each objective, do the experts, the index and the models tell one story?"""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Literal, NamedTuple, get_args
 
 from riskwarden.formatting import percent
+from riskwarden.state.project import Project
 from riskwarden_schemas.config import Config
+from riskwarden_schemas.status import ProjectStatus
 from riskwarden_schemas.status.milestones import MilestoneStatus, Objective
 from riskwarden_schemas.status.risks import RISK_LEVELS, CrossCheck, RiskStatus, Voice
 
@@ -21,6 +24,10 @@ class _View(NamedTuple):
 class CrossChecker:
     def __init__(self, config: Config) -> None:
         self._settings = config.risks.cross_check
+
+    def annotate(self, projects: Sequence[Project], statuses: Sequence[ProjectStatus], now: datetime) -> None:
+        for status in statuses:
+            status.cross_checks = self.check(status.milestones, status.risks)
 
     def check(
         self, milestones: Mapping[str, MilestoneStatus], risks: Sequence[RiskStatus]

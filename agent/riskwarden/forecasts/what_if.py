@@ -24,8 +24,8 @@ class Comparison(Struct):
 
 def compare(project: Project, scorer: Scorer, now: datetime, change: Change) -> Comparison:
     return Comparison(
-        before=scorer.success.what_if(project, change.milestone, now),
-        after=scorer.success.what_if(
+        before=scorer.delivery.what_if(project, change.milestone, now),
+        after=scorer.delivery.what_if(
             project, change.milestone, now, drop_points=change.drop_points, days_later=change.days_later
         ),
     )

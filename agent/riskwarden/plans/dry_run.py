@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
 
-from riskwarden.forecasts.scorer import Method, Scorer
+from riskwarden.forecasts.scorer import Scorer
 from riskwarden.plans.evaluator import PlanEvaluator
 from riskwarden.plans.rules import compile_rules
 from riskwarden.signals.catalogue import Kind, subjects_of
@@ -45,9 +45,9 @@ _MOVED_BY: dict[Kind, tuple[type, ...]] = {
     "risk": (Assessment,),
     "feed": (*_TRACKER, Assessment, TestRun, Failure),
 }
-_METHODS: dict[Kind, tuple[Method, ...]] = {
-    "milestone": ("success",),
-    "cross_check": ("success", "risk"),
+_METHODS: dict[Kind, tuple[str, ...]] = {
+    "milestone": ("delivery", "baseline"),
+    "cross_check": ("delivery", "baseline", "risk", "cross-check"),
     "source": ("reliability",),
     "risk": ("risk",),
     "feed": (),

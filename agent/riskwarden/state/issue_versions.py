@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import groupby
 
-from msgspec.structs import replace
+from msgspec.structs import fields, replace
 
 from riskwarden.state.versions import supersedes, time_of
 from riskwarden_schemas.events import Issue, Worklog
 
 # A tracker stamps a worklog, and the issue update that already includes it, a moment apart.
 _SAME_MOMENT = timedelta(seconds=2)
-_OPTIONAL_FIELDS = ("kind", "points", "milestones", "spent_hours", "created")
+_OPTIONAL_FIELDS = tuple(field.name for field in fields(Issue) if field.default is None)
 
 
 class Fragments:

@@ -5,10 +5,12 @@ from typing import Literal
 
 from msgspec import Struct
 
+from riskwarden_schemas.status.findings import DataFinding
 from riskwarden_schemas.status.milestones import MilestoneStatus, TrackRecord
 from riskwarden_schemas.status.plans import PlanStatus, Transition
 from riskwarden_schemas.status.reliability import FailureSource, ReliabilityStatus, TestTotals
 from riskwarden_schemas.status.risks import CrossCheck, RiskStatus
+from riskwarden_schemas.status.tests import TestHealth
 
 Feed = Literal["tracker", "tests", "failures", "assessments"]
 
@@ -25,11 +27,13 @@ class ProjectStatus(Struct, kw_only=True):
     labels: dict[str, str] = {}
     last_event: dict[Feed, datetime]
     issues: IssueCounts
-    tests: TestTotals | None
-    milestones: dict[str, MilestoneStatus]
+    data_findings: list[DataFinding] = []
+    tests: TestTotals | None = None
+    test_health: TestHealth | None = None
+    milestones: dict[str, MilestoneStatus] = {}
     track_record: TrackRecord | None = None
-    reliability: dict[FailureSource, ReliabilityStatus]
-    risks: list[RiskStatus]
+    reliability: dict[FailureSource, ReliabilityStatus] = {}
+    risks: list[RiskStatus] = []
     cross_checks: list[CrossCheck] = []
     plans: list[PlanStatus] = []
     errors: list[str] = []

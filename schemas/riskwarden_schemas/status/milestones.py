@@ -1,6 +1,6 @@
 """A milestone's status."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from msgspec import Struct
@@ -32,12 +32,52 @@ class Reason(Struct, gc=False):
     effect: float
 
 
+class FinishCurve(Struct, gc=False):
+    """The chance of having finished by each time. Both rise, and straight lines join the points."""
+
+    times: list[datetime]
+    chances: list[float]
+
+
+class StuckIssue(Struct, kw_only=True, gc=False):
+    """An open issue that is blocked, or has been under way unusually long for its team."""
+
+    id: str
+    key: str | None = None
+    url: str | None = None
+    days: int
+    blocked: bool = False
+    # The share of the team's finished issues that took less time.
+    slower_than: float | None = None
+
+
+class Rescue(Struct, kw_only=True, gc=False):
+    """The smallest cut, or else the smallest delay, that lifts the schedule's chance to `target`."""
+
+    target: float
+    # Null where no cut of work that has not begun is enough.
+    drop_issues: int | None
+    days_later: int | None
+
+
+class WithRisks(Struct, kw_only=True, gc=False):
+    """The forecast once the register's priced risks are added. It rests on opinion."""
+
+    schedule: float | None
+    finish_p50: datetime | None
+    finish_p85: datetime | None
+
+
 class MilestoneStatus(Struct, kw_only=True):
     name: str | None = None
-    state: Literal["planned", "active", "finished"]
+    state: Literal["planned", "active", "overdue", "dormant", "finished"]
+    kind: Literal["sprint", "release", "epic"] | None = None
     goal: Literal["scope", "commitment"]
     start: datetime | None = None
     due: datetime | None = None
+    # The day that people mean by `due`, in the calendar's zone. A due date ends at the next midnight.
+    due_date: date | None = None
+    open_issues: int = 0
     factors: dict[str, float | str] | None = None
     progress: float | None = None
     scope_points: float
@@ -50,8 +90,16 @@ class MilestoneStatus(Struct, kw_only=True):
     defect_rate: float | None = None
     success: Success
     baseline: dict[Objective, Baseline] = {}
+    finish_p15: datetime | None = None
     finish_p50: datetime | None = None
     finish_p85: datetime | None = None
+    finish_curve: FinishCurve | None = None
+    hours_p50: float | None = None
+    hours_p85: float | None = None
+    slowest_team: str | None = None
+    stuck: list[StuckIssue] = []
+    rescue: Rescue | None = None
+    with_risks: WithRisks | None = None
     reasons: list[Reason] = []
 
 

@@ -42,7 +42,7 @@ def command(
     events, moment = read_history(files, options, at)
     projects = [each for _, each in sorted(fold_until(events, moment).projects.items())]
     now = moment if at else max(moment, options.now)
-    report = summarise(list(run_trials(Scorer.from_config(config).success, projects, moment, now, shares)))
+    report = summarise(list(run_trials(Scorer.from_config(config).delivery, projects, moment, now, shares)))
     if plot is not None:
         from riskwarden.cli.backtest.plot import write_plot
 

@@ -4,6 +4,7 @@ import math
 from array import array
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from riskwarden.errors import InputError
 from riskwarden.forecasts.baseline.grid import Grid
 from riskwarden.forecasts.baseline.variables import BaselineSettings, feature_names, fold
 from riskwarden.forecasts.models import Models
+from riskwarden.state.project import Project
+from riskwarden_schemas.status import ProjectStatus
 from riskwarden_schemas.status.milestones import Baseline, MilestoneStatus, Objective
 
 
@@ -44,7 +47,10 @@ class BaselineJudge:
     def __init__(self, models: Models) -> None:
         self._judges = {objective: _ObjectiveJudge(models, objective) for objective in METRICS}
 
-    def annotate(self, milestones: Sequence[MilestoneStatus]) -> None:
+    def annotate(self, projects: Sequence[Project], statuses: Sequence[ProjectStatus], now: datetime) -> None:
+        self.judge([each for status in statuses for each in status.milestones.values() if not each.baseline])
+
+    def judge(self, milestones: Sequence[MilestoneStatus]) -> None:
         for milestone in milestones:
             baselines = {}
             for objective, judge in self._judges.items():

@@ -18,6 +18,7 @@ from riskwarden.state.project import Project
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.base import seconds
 from riskwarden_schemas.config.reliability import SourceSettings
+from riskwarden_schemas.status import ProjectStatus
 from riskwarden_schemas.status.reliability import FailureSource, ReliabilityStatus, TestTotals
 
 _SOURCES: tuple[FailureSource, ...] = get_args(FailureSource)
@@ -58,6 +59,10 @@ class ReliabilityForecaster:
             for source, own in sources.items()
         }
         self._memos: WeakKeyDictionary[Project, _Memo] = WeakKeyDictionary()
+
+    def annotate(self, projects: Sequence[Project], statuses: Sequence[ProjectStatus], now: datetime) -> None:
+        for status, result in zip(statuses, self.score(projects, now), strict=True):
+            status.tests, status.reliability = result
 
     def score(self, projects: Sequence[Project], now: datetime) -> list[Reliability]:
         """An unchanged project gets the same objects as before."""

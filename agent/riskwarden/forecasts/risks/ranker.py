@@ -14,6 +14,7 @@ from riskwarden.state.project import Project
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.base import seconds
 from riskwarden_schemas.events import PROBABILITY_LEVELS, SEVERITY_LEVELS, Assessment
+from riskwarden_schemas.status import ProjectStatus
 from riskwarden_schemas.status.risks import RISK_LEVELS, LeftOut, RiskExplanation, RiskLevel, RiskStatus
 
 # Enough risks at once to spread NumPy's cost for each call, and few enough to stay in the cache.
@@ -42,6 +43,10 @@ class RiskRanker:
         self._lifetime = None if settings.expire_after is None else seconds(settings.expire_after)
         self._leaves_out = self._lifetime is not None or 0 in settings.expert_weights.values()
         self._rankings: WeakKeyDictionary[Project, _Ranking] = WeakKeyDictionary()
+
+    def annotate(self, projects: Sequence[Project], statuses: Sequence[ProjectStatus], now: datetime) -> None:
+        for status, ranking in zip(statuses, self.score(projects, now), strict=True):
+            status.risks = ranking
 
     def score(self, projects: Sequence[Project], now: datetime) -> list[list[RiskStatus]]:
         """Each project's risks, highest first. An unchanged project gets the same list as before."""

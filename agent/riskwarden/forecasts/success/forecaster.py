@@ -20,6 +20,7 @@ from riskwarden.forecasts.success.story import tell_story
 from riskwarden.forecasts.success.terms import Terms
 from riskwarden.state.project import Project
 from riskwarden_schemas.config import Config
+from riskwarden_schemas.status import ProjectStatus
 from riskwarden_schemas.status.milestones import MilestoneStatus, PastForecast, Story, TrackRecord
 
 MAX_DAYS_MOVED = 3650
@@ -56,6 +57,10 @@ class SuccessForecaster:
         self._calendar = WorkingTime(config.calendar)
         self._chronicles: WeakKeyDictionary[Project, Chronicle] = WeakKeyDictionary()
         self._periods: WeakKeyDictionary[Project, _Period] = WeakKeyDictionary()
+
+    def annotate(self, projects: Sequence[Project], statuses: Sequence[ProjectStatus], now: datetime) -> None:
+        for status, result in zip(statuses, self.score(projects, now), strict=True):
+            status.milestones, status.track_record = result
 
     def score(
         self, projects: Sequence[Project], now: datetime

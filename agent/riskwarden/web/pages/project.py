@@ -52,9 +52,9 @@ def gather(project: Project, scorer: Scorer, status: ProjectStatus, focus: Focus
     ranking = (scorer.risks.explain(project, risk.risk, now) for risk in status.risks[:SHOWN_RISKS])
     return Detail(
         milestone=milestone,
-        story=scorer.success.story(project, milestone, now) if milestone else None,
+        story=scorer.delivery.story(project, milestone, now) if milestone else None,
         what_if=what_if,
-        past=scorer.success.past_forecasts(project, now) if status.track_record else [],
+        past=scorer.delivery.past_forecasts(project, now) if status.track_record else [],
         curves={source: scorer.reliability.curve(project, source, now) for source in status.reliability},
         ranking=list(filter(None, ranking)),
         explanation=scorer.risks.explain(project, focus.risk, now) if focus.risk else None,

@@ -1,0 +1,14 @@
+"""What a project's figures come to, and what makes them doubtful."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+ProjectState = Literal["at-risk", "stale", "watch", "unknown", "on-track"]
+
+
+class DataFinding(Struct, frozen=True, gc=False):
+    """Something in the data that makes figures doubtful. The text says which setting mends it."""
+
+    code: str
+    text: str
