@@ -171,6 +171,14 @@ def test_an_ambiguous_number_is_settled_by_the_file_or_the_option():
         "Mon, 22 Sept 2025 16:26:00 -05:00",
         "September 22nd, 2025 at 9:26 p.m.",
         "20250922T212600Z",
+        "22/sept./25 9:26 PM",
+        "22. September 2025 21:26",
+        "22 de septiembre de 2025 9:26 p. m.",
+        "22/wrz/25 21:26",
+        "22/сен/25 21:26",
+        "22/9月/25 9:26 午後",
+        "22/九月/25 下午9:26",
+        "2025年9月22日 21:26",
         "45922.89305556",
         "1758576360",
         "1758576360000",
@@ -194,7 +202,10 @@ def test_an_ambiguous_date_is_settled_by_the_file_or_the_option():
         column("13/02/2024", "02/13/2024").times(1)
 
 
-@pytest.mark.parametrize("cell", ["12", "May 2024", "31/Feb/24", "3 Mai 2024", "2024-01-01 10:00 CEST"])
+@pytest.mark.parametrize(
+    "cell",
+    ["12", "May 2024", "31/Feb/24", "3 Mxi 2024", "3/jui/24", "2024-01-01-10", "2024-01-01 10:00 CEST"],
+)
 def test_what_is_not_a_date(cell):
     with pytest.raises(InputError, match="cannot be read as a date"):
         column(cell).times(1)

@@ -10,7 +10,7 @@ from riskwarden.errors import InputError
 from riskwarden.forecasts.baseline.variables import Floats, fold
 from riskwarden.sources.tables import Table, is_missing
 from riskwarden.sources.tables.cells import quoted
-from riskwarden.sources.tables.numbers import is_number
+from riskwarden.sources.values.numbers import is_number
 from riskwarden_trainers.baseline.projects import FOLDS, Column
 
 MOST_LABELS = 20

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from riskwarden.sources.tables.cells import fold, is_missing, plain, quoted
-from riskwarden.sources.tables.numbers import parse_number
+from riskwarden.sources.tables.cells import is_missing, quoted
+from riskwarden.sources.values import fold
+from riskwarden.sources.values.names import plain
+from riskwarden.sources.values.numbers import parse_number
 
 _MAX_LENGTH = 300
 _NO_VIEW = frozenset({"dontknow", "idontknow", "donotknow", "unknown", "noidea", "abstain", "notsure"})

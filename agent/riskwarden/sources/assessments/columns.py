@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from riskwarden.errors import InputError
 from riskwarden.sources.assessments.cells import LevelScale, mass_number
 from riskwarden.sources.tables import Table, fold
-from riskwarden.sources.tables.cells import plain, quoted
+from riskwarden.sources.tables.cells import quoted
+from riskwarden.sources.values.names import plain
 from riskwarden_schemas.config.risks import Scales
 from riskwarden_schemas.events import PROBABILITY_LEVELS, SEVERITY_LEVELS
 

@@ -8,7 +8,8 @@ from riskwarden.errors import InputError
 from riskwarden.sources.assessments.cells import is_blank, mass_number, read_mass
 from riskwarden.sources.assessments.columns import AxisColumns, Columns, is_header
 from riskwarden.sources.tables import Table
-from riskwarden.sources.tables.cells import plain, quoted
+from riskwarden.sources.tables.cells import quoted
+from riskwarden.sources.values.names import plain
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import MAX_NAME_LENGTH, Assessment
 

@@ -9,8 +9,8 @@ from typing import Literal
 from riskwarden.errors import InputError
 from riskwarden.sources.tables import Table, fold, is_missing
 from riskwarden.sources.tables.cells import quoted
-from riskwarden.sources.tables.numbers import is_number
 from riskwarden.sources.tables.units import SECONDS_IN, seconds_named
+from riskwarden.sources.values.numbers import is_number
 
 ClockKind = Literal["intervals", "cumulative", "timestamps"]
 Kind = Literal["intervals", "cumulative", "timestamps", "counts"]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from riskwarden.sources.values import is_among, plain
+from riskwarden.sources.values import fold, is_among
 from riskwarden_schemas.config.sources import JiraSettings
 
 POINTS_NAMES = ("Story Points", "Story point estimate")
@@ -32,4 +32,4 @@ class Site:
     def _ids_of(self, name: str) -> list[str]:
         if name.startswith("customfield_"):
             return [name]
-        return sorted(field_id for field_id, each in self.field_names.items() if plain(each) == plain(name))
+        return sorted(field_id for field_id, each in self.field_names.items() if fold(each) == fold(name))

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from riskwarden.sources.values import is_among, plain
+from riskwarden.sources.values import fold, is_among
 from riskwarden_schemas.config.sources import Sources
 from riskwarden_schemas.events import IssueState
 
@@ -24,13 +24,13 @@ def state_of(
 ) -> IssueState:
     """By the configured status, else by its category, else by its name and whether it is resolved."""
     settings = sources.jira
-    name = plain(status or "")
-    state = next((state for each, state in settings.statuses.items() if plain(each) == name), None)
+    name = fold(status or "")
+    state = next((state for each, state in settings.statuses.items() if fold(each) == name), None)
     # Boards without resolutions have a status such as "Won't do" instead.
     given_up = state is None and is_among(status, settings.dropped_resolutions)
-    state = state or _CATEGORIES.get(plain(category or ""))
+    state = state or _CATEGORIES.get(fold(category or ""))
     if state is None:
-        resolved = resolution and plain(resolution) != "unresolved"
+        resolved = resolution and fold(resolution) != "unresolved"
         if is_among(status, _TODO_STATUSES) or not (status or resolved):
             return "todo"
         state = "done" if resolved or given_up or is_among(status, _DONE_STATUSES) else "doing"

@@ -1,16 +1,6 @@
 """What the text of one cell says."""
 
-import re
-import unicodedata
-
-_PUNCTUATION = re.compile(r"[\W_]+")
 _MISSING = frozenset({"", "-", "\N{EN DASH}", "\N{EM DASH}", "?", "na", "n/a", "#n/a", "nan", "null"})
-
-
-class StoredNumber(str):
-    """A number that a workbook stored as one, so that its point is surely a decimal point."""
-
-    __slots__ = ()
 
 
 class CellError(ValueError):
@@ -19,16 +9,6 @@ class CellError(ValueError):
     def __init__(self, index: int, cause: str) -> None:
         super().__init__(cause)
         self.index = index
-
-
-def plain(text: str) -> str:
-    """Turns full-width characters and unusual spaces into ordinary ones."""
-    return unicodedata.normalize("NFKC", text)
-
-
-def fold(text: str) -> str:
-    """One spelling for names that differ only in case, spaces or punctuation."""
-    return _PUNCTUATION.sub("", plain(text).casefold())
 
 
 def is_missing(text: str) -> bool:

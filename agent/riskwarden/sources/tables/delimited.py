@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from bs4.dammit import UnicodeDammit
+import chardet
 
 from riskwarden.errors import InputError, TooLargeError
 from riskwarden.sources.tables.cells import quoted
@@ -18,10 +18,10 @@ from riskwarden.sources.tables.limits import (
     MAX_ROWS,
     check_limit,
 )
-from riskwarden.sources.tables.numbers import DecimalMark, is_number
+from riskwarden.sources.values.numbers import DecimalMark, is_number
 
-# Tried in turn, where no byte-order mark says. A guess by statistics would misread a short UTF-8 table.
-_ENCODINGS = ("utf-8", "windows-1252")
+# What spreadsheets save. With more to choose from, short Western tables are taken for other scripts.
+_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp932 cp949 gb18030"
 # Among equally good separators the first wins: commas are also found inside numbers and names.
 _SEPARATORS = "\t;|,"
 _SAMPLE_CHARACTERS = 2**20
@@ -35,10 +35,7 @@ def read_delimited(
     content: bytes, name: str, is_header: HeaderTest | None, decimal: DecimalMark | None
 ) -> tuple[str, list[Row], TableLayout]:
     """The separator, the rows that are not empty, and where the table starts among them."""
-    decoded = UnicodeDammit(content, user_encodings=_ENCODINGS)
-    if decoded.contains_replacement_characters:
-        raise InputError(f"{name}: it is not text in a known encoding; save it as CSV UTF-8 or xlsx")
-    text = decoded.unicode_markup or ""
+    text = _decode(content, name)
     check_limit(name, max(text.count("\n"), text.count("\r")), MAX_ROWS * 4, "lines")
     sample = text[:_SAMPLE_CHARACTERS]
     heads = {
@@ -68,6 +65,16 @@ def read_delimited(
     lines = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
     rows = list(islice(_rows(lines, name, separator, strict=True), MAX_ROWS + 1))
     return separator, rows, layouts[separator]
+
+
+def _decode(content: bytes, name: str) -> str:
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS.split())
+    try:
+        return content.decode(found["encoding"] or "utf-8")
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{name}: it is not text in a known encoding; save it as CSV UTF-8 or xlsx"
+        ) from None
 
 
 def _rows(lines: Iterable[str], name: str, separator: str, *, strict: bool) -> Iterator[Row]:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from riskwarden.sources.tables.cells import fold, is_missing
-from riskwarden.sources.tables.numbers import is_number
+from riskwarden.sources.tables.cells import is_missing
 from riskwarden.sources.tables.units import is_unit
+from riskwarden.sources.values import fold
+from riskwarden.sources.values.numbers import is_number
 
 HeaderTest = Callable[[list[str]], bool]
 

@@ -6,8 +6,8 @@ from riskwarden.errors import InputError
 from riskwarden.sources.tables.delimited import read_delimited
 from riskwarden.sources.tables.layout import HeaderTest, trim_body
 from riskwarden.sources.tables.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, MAX_TABLE_BYTES, check_limit
-from riskwarden.sources.tables.numbers import DecimalMark
 from riskwarden.sources.tables.table import Table
+from riskwarden.sources.values.numbers import DecimalMark
 
 _ZIP = b"PK\x03\x04"
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"

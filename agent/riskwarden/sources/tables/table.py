@@ -8,9 +8,11 @@ from functools import cached_property
 from itertools import chain
 
 from riskwarden.errors import InputError
-from riskwarden.sources.tables.cells import CellError, fold, quoted
-from riskwarden.sources.tables.numbers import DecimalMark, proven_mark, read_numbers
-from riskwarden.sources.tables.times import proven_day_first, read_times
+from riskwarden.sources.tables.cells import CellError, is_missing, quoted
+from riskwarden.sources.tables.numbers import proven_mark, read_numbers
+from riskwarden.sources.values import fold, parse_time
+from riskwarden.sources.values.numbers import DecimalMark
+from riskwarden.sources.values.times import proven_day_first
 
 
 @dataclass
@@ -60,11 +62,11 @@ class Table:
             if day_first is None:
                 day_first = proven_day_first(texts)
             try:
-                return read_times(texts, day_first, zone)
+                return _read_times(texts, day_first, zone)
             except CellError:
                 if day_first is not None:
                     raise
-                return read_times(texts, self._day_first_elsewhere, zone)
+                return _read_times(texts, self._day_first_elsewhere, zone)
 
     def place(self, row: int, column: int | None = None) -> str:
         """Where `rows[row][column]` is in the file, to start a message with."""
@@ -104,6 +106,16 @@ class Table:
         """Where no number proves the mark: commas between cells, or a program's three decimals throughout."""
         fixed_decimals = self.separator != ";" and all("." in cell for cell in cells if cell)
         return "." if self.separator == "," or fixed_decimals else None
+
+
+def _read_times(cells: Sequence[str], day_first: bool | None, zone: tzinfo) -> list[datetime | None]:
+    times: list[datetime | None] = []
+    for index, cell in enumerate(cells):
+        try:
+            times.append(None if is_missing(cell) else parse_time(cell, zone, day_first))
+        except InputError as error:
+            raise CellError(index, str(error)) from None
+    return times
 
 
 def _column_letters(column: int) -> str:

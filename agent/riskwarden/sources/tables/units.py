@@ -2,7 +2,8 @@
 
 import re
 
-from riskwarden.sources.tables.cells import fold, plain
+from riskwarden.sources.values import fold
+from riskwarden.sources.values.names import plain
 
 _DAY = 86400
 SECONDS_IN = {

@@ -6,13 +6,12 @@ import zipfile
 from collections.abc import Iterator
 from datetime import datetime, time
 from itertools import islice
-from typing import IO, Any, cast
+from typing import IO, Any
 
 from openpyxl.reader.excel import ExcelReader
-from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 from riskwarden.errors import InputError
-from riskwarden.sources.tables.cells import StoredNumber, quoted
+from riskwarden.sources.tables.cells import quoted
 from riskwarden.sources.tables.layout import HEAD_ROWS, HeaderTest, Row, TableLayout, find_layout
 from riskwarden.sources.tables.limits import (
     MAX_ARCHIVE_MEMBERS,
@@ -23,6 +22,7 @@ from riskwarden.sources.tables.limits import (
     MAX_XML_TAGS,
     check_limit,
 )
+from riskwarden.sources.values.numbers import StoredNumber
 
 _MEMBER_MARK = b"PK\x01\x02"
 # To count its tags, and for a sheet's size, its head and its rows.
@@ -82,14 +82,14 @@ class _Workbook:
         reader.read()
         book = reader.wb
         check_limit(name, len(book.worksheets), MAX_SHEETS, "sheets")
-        sheets = cast(list[ReadOnlyWorksheet], book.worksheets)
-        self._sheets = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+        # Read-only sheets, whose class is private.
+        self._sheets: list[Any] = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
 
     def table(self, is_header: HeaderTest | None) -> tuple[str, list[Row], TableLayout]:
         heads = {sheet: list(islice(self._rows(sheet), HEAD_ROWS)) for sheet in self._sheets}
         layouts = {sheet: find_layout(head, is_header) for sheet, head in heads.items()}
 
-        def promise(sheet: ReadOnlyWorksheet) -> tuple[bool, int]:
+        def promise(sheet: Any) -> tuple[bool, int]:
             body = heads[sheet][layouts[sheet].body :]
             return layouts[sheet].recognised, sum(bool(cell) for row in body for cell in row.cells)
 
@@ -102,7 +102,7 @@ class _Workbook:
         sheet = max(self._sheets, key=promise)
         return sheet.title, list(self._rows(sheet)), layouts[sheet]
 
-    def _rows(self, sheet: ReadOnlyWorksheet) -> Iterator[Row]:
+    def _rows(self, sheet: Any) -> Iterator[Row]:
         sheet.reset_dimensions()  # Some programs state a wrong size, which would cut the table short.
         for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
             self._cells_read += len(values) or 1

@@ -4,13 +4,12 @@ import json
 import re
 from contextlib import suppress
 from datetime import datetime, tzinfo
-from email.utils import parsedate_to_datetime
 from typing import NoReturn
 from xml.parsers import expat
 
 from riskwarden.errors import InputError, TooLargeError
 from riskwarden.sources.test_reports.outcomes import RunReport, digest
-from riskwarden.sources.values import MAX_AMOUNT, MAX_TITLE_LENGTH, parse_time
+from riskwarden.sources.values import MAX_TITLE_LENGTH, amount, parse_time
 
 MAX_DEPTH = 200
 MAX_CASES = 2_000_000
@@ -90,17 +89,7 @@ def _parse_document(parser: "expat.XMLParserType", content: bytes, start: int, r
 
 def parse_seconds(text: str | None) -> float:
     """`1,200.058`, `1.200,058` and `0,160` are read in any locale. A bad time is zero, and the case stays."""
-    if not text:
-        return 0.0
-    if "," in text:
-        text = "".join(text.split())
-        decimal_comma = text.count(",") == 1 and text.rfind(",") > text.rfind(".")
-        text = text.replace(".", "").replace(",", ".") if decimal_comma else text.replace(",", "")
-    try:
-        seconds = float(text.removesuffix("s"))
-    except ValueError:
-        return 0.0
-    return seconds if 0 < seconds <= MAX_AMOUNT else 0.0
+    return amount(text and text.removesuffix("s")) or 0.0
 
 
 def _refuse_declaration(*_: object) -> NoReturn:
@@ -181,6 +170,4 @@ class _Reader:
     def _timestamp(self, text: str) -> datetime | None:
         with suppress(InputError):
             return parse_time(text, self._zone)
-        with suppress(InputError, ValueError, OverflowError):
-            return parse_time(parsedate_to_datetime(text).isoformat(), self._zone)
         return None
