@@ -9,9 +9,11 @@ from msgspec import Meta, Struct
 # Some trackers' hooks name no project. Such an event applies to every project that holds its subject.
 ANY_PROJECT = "*"
 MAX_NAME_LENGTH = 256
+MAX_TITLE_LENGTH = 1024
+MAX_DELAY_DAYS = 3650
 
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
-Title = Annotated[str, Meta(max_length=1024)]
+Title = Annotated[str, Meta(max_length=MAX_TITLE_LENGTH)]
 Link = Annotated[str, Meta(max_length=2048, description="Shown as a link only if it is http or https.")]
 Time = Annotated[datetime, Meta(tz=True)]
 DayOrTime = Annotated[str, Meta(description="A date such as 2026-03-31, or an RFC 3339 time.")]
@@ -21,6 +23,9 @@ Points = Annotated[float, Meta(ge=-1e12, le=1e12)]
 Count = Annotated[int, Meta(ge=0, le=10**12)]
 Masses = dict[str, Annotated[float, Meta(ge=0, le=1)]]
 IssueState = Literal["todo", "doing", "done", "dropped"]
+RiskState = Literal["open", "accepted", "occurred", "closed"]
+Days = Annotated[float, Meta(ge=0, le=MAX_DELAY_DAYS)]
+Sent = Annotated[Time, Meta(description="Of two versions with one `time`, the one sent later holds.")]
 
 PROBABILITY_LEVELS = "12345"
 SEVERITY_LEVELS = "ABCDE"
@@ -67,12 +72,8 @@ class Milestone(BaseEvent, tag="milestone", gc=False):
     kind: Literal["sprint", "release", "epic"] | None = None
 
     def __post_init__(self) -> None:
-        for field, text in (("start", self.start), ("due", self.due)):
-            if text is not None:
-                try:
-                    parse_day_or_time(text)
-                except ValueError:
-                    raise ValueError(f"`{field}` must be a date or an RFC 3339 time with a zone") from None
+        _check_day_or_time("start", self.start)
+        _check_day_or_time("due", self.due)
 
 
 class TestRun(BaseEvent, tag="test_run", gc=False):
@@ -110,10 +111,37 @@ class Assessment(BaseEvent, tag="assessment", gc=False):
     probability: Masses
     severity: Masses
     name: Annotated[Title, Meta(description="What the risk is called.")] | None = None
+    sent: Sent | None = None
 
     def __post_init__(self) -> None:
         _check_masses("probability", self.probability, PROBABILITY_LEVELS)
         _check_masses("severity", self.severity, SEVERITY_LEVELS)
+
+
+class Risk(BaseEvent, tag="risk", gc=False):
+    """An entry of the risk register. In a `partial` one, an absent field stays and an empty one is erased."""
+
+    id: Name
+    name: Title | None = None
+    status: RiskState | None = None
+    owner: Title | None = None
+    mitigation: Title | None = None
+    mitigation_due: DayOrTime | None = None
+    delay_days: Annotated[
+        Days | tuple[Days, ...] | None,
+        Meta(description="Calendar days if it occurs: a number, or [lowest, likeliest, highest]."),
+    ] = None
+    milestones: Annotated[
+        tuple[Name, ...] | None, Meta(description="The ids or names of those that it threatens. Absent: all.")
+    ] = None
+    partial: bool = False
+    sent: Sent | None = None
+
+    def __post_init__(self) -> None:
+        _check_day_or_time("mitigation_due", self.mitigation_due or None)
+        delay = self.delay_days
+        if isinstance(delay, tuple) and (len(delay) not in (0, 3) or list(delay) != sorted(delay)):
+            raise ValueError("`delay_days` must be a number, or [lowest, likeliest, highest] in that order")
 
 
 class Worklog(BaseEvent, tag="worklog", gc=False):
@@ -135,7 +163,7 @@ class Retirement(BaseEvent, tag="retirement", gc=False):
     """Forgets everything that the project was told up to `time`."""
 
 
-Event = Issue | Milestone | TestRun | Failure | Assessment | Worklog | Acknowledgement | Retirement
+Event = Issue | Milestone | TestRun | Failure | Assessment | Risk | Worklog | Acknowledgement | Retirement
 
 
 def parse_day_or_time(text: str) -> date | datetime:
@@ -145,6 +173,14 @@ def parse_day_or_time(text: str) -> date | datetime:
     if moment.tzinfo is None:
         raise ValueError("no time zone")
     return moment
+
+
+def _check_day_or_time(field: str, text: str | None) -> None:
+    if text is not None:
+        try:
+            parse_day_or_time(text)
+        except ValueError:
+            raise ValueError(f"`{field}` must be a date or an RFC 3339 time with a zone") from None
 
 
 def _check_masses(field: str, masses: Masses, levels: str) -> None:

@@ -1,6 +1,6 @@
 from riskwarden.forecasts.cross_check import CrossChecker
 from riskwarden_schemas.status.milestones import Baseline, MilestoneStatus, Success
-from tests.risks.panels import rank, said, settings
+from tests.risks.samples import rank, said, settings
 
 HIGH, SIGNIFICANT, LOW = ({"5": 1}, {"E": 1}), ({"4": 1}, {"D": 1}), ({"1": 1}, {"A": 1})
 

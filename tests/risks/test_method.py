@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from riskwarden.forecasts.risks import RiskRanker
 from riskwarden.forecasts.risks.evidence import Views
-from tests.risks.panels import (
+from tests.risks.samples import (
     NOW,
     dempster,
     entropy,

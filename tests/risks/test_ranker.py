@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from riskwarden.forecasts.risks import RiskRanker
 from riskwarden.state.project import Project
-from tests.risks.panels import NOW, project_of, rank, said, settings
+from tests.risks.samples import NOW, project_of, rank, said, settings
 
 assessments = st.builds(
     said,

@@ -3,7 +3,7 @@ import pytest
 from riskwarden.errors import InputError
 from riskwarden.sources.assessments.sheets import assessment_events, is_header
 from riskwarden.sources.tables import read_table
-from tests.risks.panels import NOW, settings
+from tests.risks.samples import NOW, settings
 
 MASSES = "risk,expert,1,2,3,4,5,A,B,C,D,E\n"
 LEVELS = "Risk;Expert;Probability;Severity\n"

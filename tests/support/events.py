@@ -102,6 +102,18 @@ histories = st.lists(
                 "severity": st.sampled_from([{}, {"D": 1.0}, {"A": 0.2, "E": 0.7}]),
             },
         ),
+        _kind(
+            "risk",
+            _OWN,
+            {"id": st.sampled_from(["R1", "r1", "own"])},
+            {
+                "status": st.sampled_from(["open", "closed"]),
+                "name": st.sampled_from(["Flood", "Fire"]),
+                "mitigation_due": st.sampled_from(["", "2024-03-10"]),
+                "delay_days": st.sampled_from([[], 5, [1, 2, 9]]),
+                "partial": st.booleans(),
+            },
+        ),
         _kind("retirement", ["b"], {}),
     ),
     min_size=8,

@@ -9,7 +9,7 @@ from riskwarden.forecasts.baseline import BaselineJudge
 from riskwarden.forecasts.cross_check import CrossChecker
 from riskwarden.forecasts.models import Models
 from riskwarden.forecasts.reliability import ReliabilityForecaster
-from riskwarden.forecasts.risks import RiskRanker
+from riskwarden.forecasts.risks import RiskPricer, RiskRanker
 from riskwarden.forecasts.success import SuccessForecaster
 from riskwarden.state.project import Project
 from riskwarden_schemas.config import Config
@@ -33,6 +33,7 @@ class Scorer:
             "baseline": BaselineJudge(models),
             "reliability": self.reliability,
             "risk": self.risks,
+            "pricing": RiskPricer(),
             "cross-check": CrossChecker(config),
         }
         self._labels = {name: project.labels for name, project in config.projects.items()}
@@ -61,6 +62,7 @@ class Scorer:
 
     def age(self, project: Project, cutoff: datetime) -> None:
         """Drops the detail from before `cutoff` that no total or current forecast needs."""
+        project.register.age(cutoff)
         self.reliability.age(project, cutoff)
         self.delivery.age(project, cutoff)
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from riskwarden.state.assessments import Assessments
 from riskwarden.state.backlog import Backlog
 from riskwarden.state.failures import Failures, FailuresSummary
 from riskwarden.state.records import Record
+from riskwarden.state.register import Register
 from riskwarden.state.runs import Runs, RunsSummary
-from riskwarden_schemas.events import Assessment, Failure, Issue, Milestone, TestRun, Worklog
+from riskwarden_schemas.events import Assessment, Failure, Issue, Milestone, Risk, TestRun, Worklog
 from riskwarden_schemas.status import Feed
 
 
@@ -18,7 +18,7 @@ class Project:
         self.backlog = Backlog()
         self.runs = Runs()
         self.failures = Failures()
-        self.assessments = Assessments()
+        self.register = Register()
         self.last_event: dict[Feed, datetime] = {}
 
     def apply(self, record: Record) -> bool:
@@ -31,8 +31,8 @@ class Project:
             changed, feed = self.runs.add(record), "tests"
         elif type(record) is Failure:
             changed, feed = self.failures.add(record), "failures"
-        elif type(record) is Assessment:
-            changed, feed = self.assessments.add(record), "assessments"
+        elif type(record) is Assessment or type(record) is Risk:
+            changed, feed = self.register.add(record), "assessments"
         elif type(record) is Milestone:
             changed, feed = self.backlog.add_milestone(record), "tracker"
         elif type(record) is Worklog:
@@ -53,5 +53,5 @@ class Project:
 
     def records(self) -> Iterator[Record]:
         """Applying these to an empty project, in this order, gives this one."""
-        for ledger in (self.backlog, self.runs, self.failures, self.assessments):
+        for ledger in (self.backlog, self.runs, self.failures, self.register):
             yield from ledger.records()

@@ -15,6 +15,9 @@ FiveWords = Annotated[tuple[Name, ...], Meta(min_length=5, max_length=5, descrip
 FourWords = Annotated[tuple[Name, ...], Meta(min_length=4, max_length=4, description="Lowest first.")]
 _ROW = Meta(min_length=5, max_length=5, description="Severity A to E.")
 
+PAPER_PROBABILITY = ("Very unlikely", "Unlikely", "Even", "Possible", "Very possible")
+PAPER_SEVERITY = ("Very little", "Little", "Medium", "Serious", "Catastrophic")
+
 
 class RiskDefinition(Section, frozen=True):
     name: Title | None = None
@@ -47,16 +50,26 @@ DEFAULT_CATALOGUE = {
 
 
 class Scales(Section, frozen=True):
-    """The words for probability 1 to 5, severity A to E and risk level I to IV."""
+    """The words for probability 1 to 5, severity A to E and risk level I to IV.
 
-    probability: FiveWords = ("Very unlikely", "Unlikely", "Even", "Possible", "Very possible")
-    severity: FiveWords = ("Very little", "Little", "Medium", "Serious", "Catastrophic")
+    Where a scale is not set, pages use the paper's words, and a sheet may use any well-known scale.
+    """
+
+    probability: FiveWords | None = None
+    severity: FiveWords | None = None
     level: FourWords = ("Low", "Medium", "Significant", "High")
 
     def __post_init__(self) -> None:
-        for words in (self.probability, self.severity, self.level):
+        for words in filter(None, (self.probability, self.severity, self.level)):
             if len({word.casefold() for word in words}) < len(words):
                 raise ValueError("a scale has the same word for two levels")
+
+    def shown(self) -> dict[str, tuple[str, ...]]:
+        return {
+            "probability": self.probability or PAPER_PROBABILITY,
+            "severity": self.severity or PAPER_SEVERITY,
+            "level": self.level,
+        }
 
 
 class Matrix(Section, frozen=True):
@@ -118,9 +131,16 @@ class RiskSettings(Section, frozen=True):
         float, Meta(gt=0, le=2, description="Conflict, distant levels counted twice.")
     ] = 0.6
     share_hesitation: Annotated[bool, Meta(description="Always split '3 or 4' between 3 and 4.")] = False
+    chances: Annotated[
+        tuple[Share, ...], Meta(min_length=5, max_length=5, description="Of probability levels 1 to 5.")
+    ] = (0.1, 0.3, 0.5, 0.7, 0.9)
+    review_every: Annotated[Duration, Meta(description="For risks from `review_from` up.")] = "30d"
+    review_from: RiskLevel = "III"
     cross_check: CrossCheckSettings = CrossCheckSettings()
 
     def __post_init__(self) -> None:
+        if list(self.chances) != sorted(self.chances):
+            raise ValueError("`chances` must rise from level 1 to level 5")
         categories = {risk.category for risk in self.definitions().values()}
         for category in self.category_weights.keys() - categories:
             raise ValueError(f"`category_weights` names {category!r}, but no risk has that category")

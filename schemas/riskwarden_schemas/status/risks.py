@@ -1,10 +1,11 @@
 """The experts' ranking, and where it disagrees with the data."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal, get_args
 
 from msgspec import Struct
 
+from riskwarden_schemas.events import RiskState
 from riskwarden_schemas.status.milestones import Objective
 
 RiskLevel = Literal["I", "II", "III", "IV"]
@@ -30,6 +31,34 @@ class RiskStatus(Struct, kw_only=True, gc=False):
     conflict: float | None = None
     contested: bool = False
     hesitant: bool = False
+    status: RiskState = "open"
+    mitigation: str | None = None
+    # The day that people mean, in the calendar's zone.
+    mitigation_due: date | None = None
+    mitigation_overdue: bool = False
+    reviewed: datetime | None = None
+    review_overdue: bool = False
+    delay_days: float | tuple[float, ...] | None = None
+    # The ids or names of the milestones that it threatens. Null is all.
+    milestones: tuple[str, ...] | None = None
+    chance: float | None = None
+    # How much sooner P85 would be without it, in the milestone where that is most.
+    days: float | None = None
+    days_milestone: str | None = None
+
+
+class RiskPoint(Struct, gc=False):
+    """How a risk stood from `time` until the next point."""
+
+    time: datetime
+    status: RiskState
+    level: RiskLevel | None
+    value: float | None
+
+
+class RiskHistory(Struct):
+    risk: RiskStatus
+    points: list[RiskPoint]
 
 
 class CrossCheck(Struct, kw_only=True):

@@ -40,14 +40,13 @@ def command(
         project.apply(assessment)
     ranker = RiskRanker(config)
     (risks,) = ranker.score([project], now)
+    for risk in risks:
+        if risk.reviewed == now:  # The sheet does not say when.
+            risk.reviewed = None
 
     explanation = None
-    if explain is not None:
-        risk = next(
-            (risk for risk in project.assessments.risks if risk.casefold() == explain.casefold()), explain
-        )
-        if (explanation := ranker.explain(project, risk, now)) is None:
-            raise InputError(f"{file}: nobody has assessed a risk named {explain!r}")
+    if explain is not None and (explanation := ranker.explain(project, explain, now)) is None:
+        raise InputError(f"{file}: nobody has assessed a risk named {explain!r}")
     if export is not None:
         export_ranking(risks, export)
     if as_json:
@@ -57,8 +56,12 @@ def command(
     from riskwarden.cli.risks.view import print_explanation, print_ranking
 
     if explanation is not None:
-        print_explanation(explanation, ranker.scales)
+        print_explanation(explanation, config.risks.scales)
     else:
         print_ranking(
-            risks, sorted(project.assessments.risks.keys() - {risk.risk for risk in risks}), ranker.scales
+            risks,
+            sorted(
+                {each.known().id for each in project.register.risks.values()} - {risk.risk for risk in risks}
+            ),
+            config.risks.scales,
         )

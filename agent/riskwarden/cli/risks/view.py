@@ -55,8 +55,10 @@ def print_explanation(explanation: RiskExplanation, scales: Scales) -> None:
     console.print(plain(f"{_title(risk)}: level {_level(risk.level, scales)}, value {_number(risk.value)}"))
     for note in _notes(risk):
         console.print(f"{note.capitalize()}: {_NOTES[note]}.")
-    _print_axis(console, "Probability", explanation.probability, PROBABILITY_LEVELS, scales.probability)
-    _print_axis(console, "Severity", explanation.severity, SEVERITY_LEVELS, scales.severity)
+    _print_axis(
+        console, "Probability", explanation.probability, PROBABILITY_LEVELS, scales.shown()["probability"]
+    )
+    _print_axis(console, "Severity", explanation.severity, SEVERITY_LEVELS, scales.shown()["severity"])
     if explanation.cells:
         cells = table("Matrix cell", "Level", "Weight", "Value")
         for cell in explanation.cells:

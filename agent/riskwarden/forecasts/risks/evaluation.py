@@ -1,4 +1,4 @@
-"""From panels of assessments to each risk's level and value."""
+"""From assessments to each risk's level, value and chance."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riskwarden.forecasts.risks.catalogue import Catalogue
-from riskwarden.forecasts.risks.evidence import tidy
+from riskwarden.forecasts.risks.evidence import pignistic, tidy
 from riskwarden.forecasts.risks.fusion import Fusion
+from riskwarden.state.register import KnownRisk, name_key
 from riskwarden_schemas.config.risks import RiskSettings
-from riskwarden_schemas.events import PROBABILITY_LEVELS, Assessment
+from riskwarden_schemas.events import PROBABILITY_LEVELS
 from riskwarden_schemas.status.risks import RISK_LEVELS, RiskStatus
 
 T = TypeVar("T")
@@ -26,21 +27,21 @@ class Method:
         self.cell_weights = np.array([settings.matrix.weights[row] for row in PROBABILITY_LEVELS], float)
         levels = np.array([settings.matrix.levels[row] for row in PROBABILITY_LEVELS])
         self.cells_of_level = np.array([levels == level for level in RISK_LEVELS])
-        self._trust = {expert.casefold(): weight for expert, weight in settings.expert_weights.items()}
+        self._trust = {name_key(expert): weight for expert, weight in settings.expert_weights.items()}
 
     def trust(self, expert: str) -> float:
-        return self._trust.get(expert.casefold(), 1.0)
+        return self._trust.get(name_key(expert), 1.0)
 
 
 class Evaluation:
-    """A panel is one risk's assessments, at least one."""
+    """Each risk has at least one assessment."""
 
-    def __init__(self, method: Method, panels: Sequence[Sequence[Assessment]]) -> None:
+    def __init__(self, method: Method, risks: Sequence[KnownRisk]) -> None:
         self._settings = settings = method.settings
-        self._risks = [panel[0].risk for panel in panels]
-        self._definitions = [method.catalogue.define(panel) for panel in panels]
-        assessments = list(chain.from_iterable(panels))
-        sizes = np.array([len(panel) for panel in panels])
+        self._risks = risks
+        self._definitions = list(map(method.catalogue.define, risks))
+        assessments = list(chain.from_iterable(risk.assessments for risk in risks))
+        sizes = np.array([len(risk.assessments) for risk in risks])
         trust = np.ones(len(assessments))
         if settings.expert_weights:
             trust[:] = [method.trust(each.expert) for each in assessments]
@@ -75,12 +76,14 @@ class Evaluation:
             _known(axis.belief.tolist(), axis.speakers) for axis in (probability, severity)
         )
         conflicts, experts = _known(conflict.tolist(), comparable), self._experts.tolist()
+        chances = tidy((pignistic(probability.fused) * self._settings.chances).sum(axis=1))
+        known_chances = _known(chances.tolist(), probability.speakers)
         statuses = []
         for index, values in enumerate(self._level_values.tolist()):
-            definition, headline = self._definitions[index], headlines[index]
+            risk, definition, headline = self._risks[index], self._definitions[index], headlines[index]
             statuses.append(
                 RiskStatus(
-                    risk=self._risks[index],
+                    risk=risk.id,
                     name=definition.name,
                     category=definition.category,
                     owner=definition.owner,
@@ -96,6 +99,8 @@ class Evaluation:
                     conflict=conflicts[index],
                     contested=contested[index],
                     hesitant=hesitant[index],
+                    status=(risk.entry and risk.entry.status) or "open",
+                    chance=known_chances[index],
                 )
             )
         return statuses

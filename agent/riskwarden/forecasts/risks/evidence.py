@@ -105,6 +105,11 @@ def shared_out(masses: Floats) -> Floats:
     return _product(masses, _EVEN_SHARES)
 
 
+def pignistic(masses: Floats) -> Floats:
+    """A probability for each single level: as `shared_out`, with the unassigned mass split too."""
+    return shared_out(masses) + masses[:, FRAME:] / LEVELS
+
+
 def combine_copies(masses: Floats, copies: Integers) -> Floats:
     """Dempster's rule over `copies` copies of each row. The rule multiplies commonalities."""
     commonality = _product(masses, _TO_COMMONALITY)

@@ -12,8 +12,8 @@ from riskwarden_schemas.events import PROBABILITY_LEVELS, SEVERITY_LEVELS, Asses
 from riskwarden_schemas.status.risks import RISK_LEVELS, AxisExplanation, MatrixCell, Opinion
 
 
-def explain_axis(fusion: Fusion, panel: Sequence[Assessment], levels: str) -> AxisExplanation | None:
-    """`fusion` is of this panel alone. None if everybody abstains."""
+def explain_axis(fusion: Fusion, assessments: Sequence[Assessment], levels: str) -> AxisExplanation | None:
+    """`fusion` is of these assessments alone. None if everybody abstains."""
     others = int(fusion.speakers[0]) - 1
     if others < 0:
         return None
@@ -31,7 +31,7 @@ def explain_axis(fusion: Fusion, panel: Sequence[Assessment], levels: str) -> Ax
             weight=weights[index],
             conflict=conflicts[index] if others else None,
         )
-        for index, assessment in enumerate(panel)
+        for index, assessment in enumerate(assessments)
         if fusion.speaks[index]
     ]
     return AxisExplanation(

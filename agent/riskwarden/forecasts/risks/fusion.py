@@ -1,4 +1,4 @@
-"""Fuses the views of many panels at once, on probability or on severity."""
+"""Fuses the views of many risks at once, on probability or on severity."""
 
 from collections.abc import Sequence
 
@@ -7,12 +7,12 @@ import numpy as np
 from riskwarden.forecasts.risks import evidence
 from riskwarden.forecasts.risks.evidence import FRAME, Floats, Integers, tidy
 
-# A level that won with at most this share of the leading level's support has overruled the panel.
+# A level that won with at most this share of the leading level's support has overruled the experts.
 _OVERRULING_SUPPORT = 2 / 3
 
 
 class Fusion:
-    """`views` holds one panel after another, `sizes` says how many each has, and no panel is empty."""
+    """`views` holds one risk after another, and `sizes` says how many each has: at least one."""
 
     def __init__(
         self, views: Sequence[dict[str, float]], trust: Floats, sizes: Integers, least_entropy: float
@@ -24,8 +24,8 @@ class Fusion:
         self.entropy = self.views.deng_entropy()
 
         say = np.maximum(self.entropy, least_entropy) * trust * self.speaks
-        self.weights = say / np.repeat(np.where(self.speakers, self._by_panel(say), 1), sizes)
-        self.average = self.views.widen(self._by_panel(self.masses * self.weights[:, None]))
+        self.weights = say / np.repeat(np.where(self.speakers, self._by_risk(say), 1), sizes)
+        self.average = self.views.widen(self._by_risk(self.masses * self.weights[:, None]))
         self.average[self.speakers == 0, FRAME] = 1
         self.fused = evidence.combine_copies(self.average, np.maximum(self.speakers, 1))
 
@@ -33,12 +33,12 @@ class Fusion:
         self.shared = tidy(evidence.shared_out(self.fused))
         self.hesitant = self.shared.sum(axis=1) > 2 * self.belief.sum(axis=1)
 
-        self._total = self._by_panel(self.masses)
+        self._total = self._by_risk(self.masses)
         self.conflict = self._mean_conflict(far=False)
         # Neighbouring levels are an ordinary difference of opinion, so the others count twice.
         self.discord = tidy(self.conflict + self._mean_conflict(far=True))
 
-        support = tidy(evidence.shared_out(self.views.widen(self._by_panel(self.masses * trust[:, None]))))
+        support = tidy(evidence.shared_out(self.views.widen(self._by_risk(self.masses * trust[:, None]))))
         winners = support[np.arange(len(sizes)), self.shared.argmax(axis=1)]
         self.overruled = (self.speakers > 1) & (winners <= _OVERRULING_SUPPORT * support.max(axis=1))
 
@@ -51,10 +51,10 @@ class Fusion:
 
     def _mean_conflict(self, *, far: bool) -> Floats:
         """Over all pairs of experts. k is linear in each argument, so that needs no loop over pairs."""
-        with_themselves = self._by_panel(self.views.conflict(self.masses, self.masses, far=far))
+        with_themselves = self._by_risk(self.views.conflict(self.masses, self.masses, far=far))
         pairs = np.maximum(self.speakers * (self.speakers - 1), 1)
         return tidy((self.views.conflict(self._total, self._total, far=far) - with_themselves) / pairs)
 
-    def _by_panel(self, values: Floats) -> Floats:
+    def _by_risk(self, values: Floats) -> Floats:
         sums: Floats = np.add.reduceat(values, self._starts)
         return sums

@@ -157,8 +157,8 @@ def is_header(cells: list[str], scales: Scales | None = None) -> bool:
 
 def _axes(scales: Scales) -> tuple[AxisColumns, AxisColumns]:
     return (
-        AxisColumns(LevelScale("probability", PROBABILITY_LEVELS, scales.probability)),
-        AxisColumns(LevelScale("severity", SEVERITY_LEVELS, scales.severity)),
+        AxisColumns(LevelScale("probability", PROBABILITY_LEVELS, scales.shown()["probability"])),
+        AxisColumns(LevelScale("severity", SEVERITY_LEVELS, scales.shown()["severity"])),
     )
 
 

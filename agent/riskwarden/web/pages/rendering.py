@@ -75,7 +75,7 @@ def render(request: Request, template: str, code: int = 200, **context: object) 
         now=agent.clock(),
         zone=ZoneInfo(config.calendar.timezone),
         limits=config.risks.cross_check,
-        scales=config.risks.scales,
+        scales=config.risks.scales.shown(),
         matrix=config.risks.matrix,
         **context,
     )
