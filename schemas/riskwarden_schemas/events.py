@@ -9,6 +9,10 @@ from msgspec import Meta, Struct
 # Some trackers' hooks name no project. Such an event applies to every project that holds its subject.
 ANY_PROJECT = "*"
 MAX_NAME_LENGTH = 256
+# In `Issue.unseen`: the tracker's status, without which to do may be doing and done may be dropped.
+STATUS = "status"
+# In `Issue.guessed`, beside entries such as `status:doing:In Review`.
+NO_HISTORY, NO_POINTS, NO_BOARD = "history", "points", "board"
 MAX_TITLE_LENGTH = 1024
 MAX_DELAY_DAYS = 3650
 
@@ -54,6 +58,16 @@ class Issue(BaseEvent, tag="issue", gc=False):
     team: Title | None = None
     rank: Annotated[Title, Meta(description="The first in order matters most.")] | None = None
     blocked: bool | None = None
+    unseen: Annotated[
+        tuple[Name, ...],
+        Meta(
+            max_length=16,
+            description="Narrows what a partial event keeps to these fields, milestones whose ids start so, "
+            "and `status`.",
+        ),
+    ] = ()
+    if_known: Annotated[bool, Meta(description="A partial event that is void if it comes first.")] = False
+    guessed: Annotated[tuple[Name, ...], Meta(max_length=8, description="For the data findings.")] = ()
 
 
 class Milestone(BaseEvent, tag="milestone", gc=False):
@@ -70,6 +84,10 @@ class Milestone(BaseEvent, tag="milestone", gc=False):
     max_open_bugs: Count | None = None
     factors: dict[Name, float | Title] | None = None
     kind: Literal["sprint", "release", "epic"] | None = None
+    unseen: Annotated[
+        tuple[Literal["start", "due", "closed", "dropped"], ...],
+        Meta(max_length=4, description="Fields that keep the value that they had before."),
+    ] = ()
 
     def __post_init__(self) -> None:
         _check_day_or_time("start", self.start)
@@ -150,6 +168,10 @@ class Worklog(BaseEvent, tag="worklog", gc=False):
     id: Name
     issue: Name
     hours: Amount
+    on: Annotated[
+        Literal["issue", "subtask", "subtasks"],
+        Meta(description="The hours on one sub-task, or on all, come on top of the issue's own."),
+    ] = "issue"
 
 
 class Acknowledgement(BaseEvent, tag="acknowledgement", gc=False):

@@ -3,7 +3,7 @@
 import msgspec
 
 from riskwarden.codec import MAX_CLOCK_SKEW, all_timely
-from riskwarden.sources.options import ReadOptions
+from riskwarden.sources.options import DEFAULT_PROJECT, ReadOptions
 from riskwarden.state.versions import project_of
 from riskwarden_schemas.events import ANY_PROJECT, Event, Issue, Milestone, Worklog
 
@@ -49,5 +49,7 @@ def put_under(project: str, events: list[Event]) -> list[Event]:
             if not (type(event) is Issue and event.state == "dropped" and (event.id, event.time) in moves)
         ]
     for event in events:
+        if type(event) is Issue and event.team is None and event.project not in (project, DEFAULT_PROJECT):
+            event.team = event.project
         event.project = project
     return events

@@ -9,9 +9,11 @@ from operator import eq
 from sys import intern
 
 from riskwarden.state.bugs import BugReports
+from riskwarden.state.doubts import Doubts
 from riskwarden.state.estimates import Estimates
 from riskwarden.state.issue_versions import Fragments, ends_reopened, omits_hours, thin_versions
 from riskwarden.state.ledger import Ledger, Stage, charge, step
+from riskwarden.state.partial_reports import fill_milestones
 from riskwarden.state.versions import insert_version, time_of
 from riskwarden_schemas.events import Event, Issue, Milestone, Worklog
 from riskwarden_schemas.status import IssueCounts
@@ -34,6 +36,9 @@ class Backlog:
         self._counts = {"todo": 0, "doing": 0, "done": 0, "dropped": 0}
         # Kept only once an unestimated issue has needed them.
         self._estimates: Estimates | None = None
+        self._doubts: Doubts | None = None
+        # The reports on milestones whose versions are not simply their events.
+        self._milestone_reports: dict[str, list[Milestone]] = {}
         self._fragments: dict[str, Fragments] = {}
         self._unsettled: set[str] = set()
         # Open issues that were done earlier, in the milestones that they are in now.
@@ -66,8 +71,14 @@ class Backlog:
         return True
 
     def add_milestone(self, milestone: Milestone) -> bool:
-        if not insert_version(self.milestones.setdefault(milestone.id, []), milestone):
+        versions = self.milestones.setdefault(milestone.id, [])
+        if milestone.unseen and milestone.id not in self._milestone_reports:
+            self._milestone_reports[milestone.id] = list(versions)
+        reports = self._milestone_reports.get(milestone.id, versions)
+        if not insert_version(reports, milestone):
             return False
+        if reports is not versions:
+            fill_milestones(versions, reports, milestone.time)
         self.milestone_revision += 1
         self._earliest_change = min(self._earliest_change, milestone.time)
         return True
@@ -93,8 +104,8 @@ class Backlog:
                 yield from versions
         for fragments in self._fragments.values():
             yield from fragments.records()
-        for milestone in self.milestones.values():
-            yield from milestone
+        for key, milestone in self.milestones.items():
+            yield from self._milestone_reports.get(key, milestone)
 
     def settle(self) -> None:
         """Brings `issues`, the totals and `revision` up to date. Call it before reading them."""
@@ -121,6 +132,12 @@ class Backlog:
         if self._estimates is None:
             self._estimates = Estimates(self.issues.values())
         return self._estimates.median(time)
+
+    def doubts(self) -> Doubts:
+        self.settle()
+        if self._doubts is None:
+            self._doubts = Doubts(self.issues.values())
+        return self._doubts
 
     def revision_of(self, milestone: str) -> int:
         """Rises whenever a milestone's totals, or the weight of its unestimated issues, may have changed."""
@@ -195,6 +212,8 @@ class Backlog:
             self._earliest_change = time
         if self._estimates is not None:
             self._estimates.post(before, after, sign)
+        if self._doubts is not None:
+            self._doubts.post(before, after, sign)
         if not held and not after.milestones:
             return
         spent = after.spent_hours

@@ -1,18 +1,19 @@
 """Turns what was reported about one issue into its whole versions, and thins out old ones."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import groupby
 
-from msgspec.structs import fields, replace
+from msgspec.structs import replace
 
+from riskwarden.state.partial_reports import fill_issue
 from riskwarden.state.versions import supersedes, time_of
 from riskwarden_schemas.events import Issue, Worklog
 
 # A tracker stamps a worklog, and the issue update that already includes it, a moment apart.
 _SAME_MOMENT = timedelta(seconds=2)
-_OPTIONAL_FIELDS = tuple(field.name for field in fields(Issue) if field.default is None)
 
 
 class Fragments:
@@ -37,6 +38,8 @@ class Fragments:
             return self.full
         versions: list[Issue] = []
         logged: dict[str, float] = {}
+        # Sub-tasks' hours, one by one and as their parent sums them. Either may be behind the other.
+        below: defaultdict[str, dict[str, float]] = defaultdict(dict)
         spent: float | None = None
         stated: datetime | None = None
         for time, group in groupby(sorted(self.records(), key=time_of), key=time_of):
@@ -44,21 +47,25 @@ class Fragments:
             full = None
             for record in group:
                 if isinstance(record, Worklog):
+                    if record.on != "issue":
+                        below[record.on][record.id] = record.hours
+                        continue
                     if stated is None or time - stated > _SAME_MOMENT:
                         spent = max((spent or 0) + record.hours - logged.get(record.id, 0), 0)
                     logged[record.id] = record.hours
                     continue
                 if not record.partial:
                     version = full = record
-                elif full is None or supersedes(record, full):
-                    version = _fill(record, version)
+                elif (version or not record.if_known) and (full is None or supersedes(record, full)):
+                    version = fill_issue(record, version)
                 else:
                     continue
                 if record.spent_hours is not None:
                     spent, stated = record.spent_hours, time
             if version is not None:
-                is_whole = version.time == time and version.spent_hours == spent
-                versions.append(version if is_whole else replace(version, time=time, spent_hours=spent))
+                total = (spent or 0) + max(sum(each.values()) for each in below.values()) if below else spent
+                is_whole = version.time == time and version.spent_hours == total
+                versions.append(version if is_whole else replace(version, time=time, spent_hours=total))
         return versions
 
     def thin(self, kept: Sequence[Issue], cutoff: datetime) -> None:
@@ -102,11 +109,6 @@ def thin_versions(versions: Sequence[Issue], cutoff: datetime, moments: Sequence
             kept.append(last_done)
         kept.append(version)
     return kept
-
-
-def _fill(partial: Issue, before: Issue | None) -> Issue:
-    absent = [field for field in _OPTIONAL_FIELDS if getattr(partial, field) is None] if before else []
-    return replace(partial, partial=False, **{field: getattr(before, field) for field in absent})
 
 
 def _after(events: list[Issue], cutoff: datetime) -> list[Issue]:

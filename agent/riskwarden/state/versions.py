@@ -34,8 +34,12 @@ def insert_version(versions: list[E], event: E) -> bool:
     return True
 
 
-def _content(event: BaseEvent) -> tuple[int, list[tuple[bool, str]]]:
-    rank = _STATE_RANK[event.state] if isinstance(event, Issue) else 0
+def _content(event: BaseEvent) -> tuple[tuple[int, ...], list[tuple[bool, str]]]:
+    rank: tuple[int, ...] = ()
+    if isinstance(event, Issue):
+        # Of two readings of one moment, the better informed wins, so that importing again mends a guess.
+        state = _STATE_RANK[event.state]
+        rank = (event.state == "dropped", event.key is not None, -len(event.guessed), state)
     return rank, [(value is not None, _spelling(value)) for value in astuple(event)]
 
 
