@@ -26,13 +26,13 @@ FREEZE = "name: freeze, when: {signal: risk_level, risk: R1, at_least: IV}"
 
 
 def review():
-    book = PlanEvaluator(configured(CUT_SCOPE % 0.1, FREEZE))
+    evaluator = PlanEvaluator(configured(CUT_SCOPE % 0.1, FREEZE))
     calm = replace(FULL, risks=[replace(FULL.risks[0], risk=f"R{n}", level="II") for n in range(1, 12)])
     statuses = {str(number): calm for number in range(1000)}
-    book.review(statuses, NOW)
+    evaluator.review(statuses, NOW)
     started = time.process_time()
     for second in range(100):
-        assert not book.review(statuses, NOW + timedelta(seconds=second))
+        assert not evaluator.review(statuses, NOW + timedelta(seconds=second))
     print(
         f"review, 2 plans, 11 risks, nothing crosses: {(time.process_time() - started) * 10:.1f} us a project"
     )

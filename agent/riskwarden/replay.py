@@ -23,11 +23,11 @@ def replay(events: Sequence[Event], config: Config, scorer: Scorer, at: datetime
     """The status at `at`. Configured plans are run through the history too, and send nothing."""
     if config.plans:
         portfolio = Portfolio()
-        book = dry_run(sorted(events, key=time_of), portfolio, scorer, config, at)
+        evaluator = dry_run(sorted(events, key=time_of), portfolio, scorer, config, at)
     else:
-        portfolio, book = fold_until(events, at), PlanEvaluator(config, sends=False)
+        portfolio, evaluator = fold_until(events, at), PlanEvaluator(config, sends=False)
     projects = scorer.score([project for _, project in sorted(portfolio.projects.items())], at)
-    book.review(projects, at)
+    evaluator.review(projects, at)
     for name, project in projects.items():
-        project.plans = book.statuses(name)
-    return Status(rejected=0, projects=projects, transitions=book.audit() if config.plans else None)
+        project.plans = evaluator.statuses(name)
+    return Status(rejected=0, projects=projects, transitions=evaluator.trail.read() if config.plans else None)

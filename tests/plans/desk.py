@@ -1,4 +1,4 @@
-"""Drives a plan book as the runtime does, with statuses written out by hand."""
+"""Drives a partition's plans as the runtime does, with statuses written out by hand."""
 
 from datetime import timedelta
 
@@ -6,8 +6,8 @@ import msgspec
 import yaml
 from msgspec.structs import replace
 
-from riskwarden.plans.evaluator import PlanEvaluator
 from riskwarden.plans.rules import check_plans
+from riskwarden.runtime.plans import PartitionPlans
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.status.milestones import Success
 from tests.support.statuses import FULL, MILESTONE, NOW, RISK
@@ -33,38 +33,66 @@ def risk(level):
     return {"risks": [replace(RISK, level=level)]}
 
 
-class Desk:
-    def __init__(self, config, now=NOW):
-        self.config, self.now, self.stored = config, now, {}
-        self.book = PlanEvaluator(config, "http://127.0.0.1:9464")
+class HeldDeliveries:
+    """Stands in for the dispatcher, and sends nothing."""
 
-    def show(self, fields, after=1, project="web", **more):
+    def __init__(self):
+        self.owed, self.alerts, self.reported = [], [], []
+
+    def offer(self, owner, deliveries, alerts):
+        self.owed, self.alerts = deliveries, alerts
+
+    def results(self, owner):
+        reported, self.reported = self.reported, []
+        return reported
+
+    def count(self, action, outcome):
+        pass
+
+
+class Desk:
+    def __init__(self, config, now=NOW, dispatcher=None, stored=None):
+        self.now, self.stored, self.dispatcher = now, stored or {}, dispatcher or HeldDeliveries()
+        self.produced, self.refusals, self.statuses = [], {}, {}
+        self.restart(config)
+
+    def show(self, fields, after=1, project="web", loading=(), **more):
         """Reviews a project `after` seconds later, and returns the statuses of the transitions."""
         self.now += timedelta(seconds=after)
         last_event = {"tracker": self.now, "tests": self.now, "assessments": self.now}
         status = replace(FULL, **{"last_event": last_event, **fields, **more})
-        self.made = self.book.review({project: status}, self.now)
-        self.commit()
-        return [transition.status for transition in self.made]
+        self.plans.review({project: status}, self.now, loading)
+        return self.commit(project)
 
     def wait(self, seconds):
         """Lets time pass while caught up, and returns the projects that are due."""
         self.now += timedelta(seconds=seconds)
-        due = self.book.due(self.now)
+        due = self.plans.due(self.now)
         self.commit()
         return due
 
-    def commit(self):
-        merged = self.stored | self.book.take_changes()
-        self.stored = {key: value for key, value in merged.items() if value is not None}
+    def commit(self, project="web"):
+        before = {each.key for each in self.audit(project)}
+        changes = self.plans.prepare(self.refusals)
+        self.stored = {
+            key: value for key, value in (self.stored | changes.state).items() if value is not None
+        }
+        self.produced += changes.actions
+        self.statuses |= self.plans.committed([project])
+        self.made = [each for each in self.audit(project) if each.key not in before]
+        return [transition.status for transition in self.made]
 
     def restart(self, config=None):
         self.config = config or self.config
-        self.book = PlanEvaluator(self.config, "http://127.0.0.1:9464")
-        self.book.restore(dict(sorted(self.stored.items())))
+        state = dict(sorted(self.stored.items()))
+        self.plans = PartitionPlans(0, state, self.config, "http://127.0.0.1:9464", self.dispatcher)
+        self.commit()
+
+    def audit(self, project="web"):
+        return self.plans.audit.get(project, [])
 
     def states(self, project="web"):
-        return {(each.plan, each.subject): each.state for each in self.book.statuses(project)}
+        return {(each.plan, each.subject): each.state for each in self.statuses[project]}
 
     def owed(self):
-        return [(each.action, each.transition.status) for each in self.book.outbox()]
+        return [(each.action, each.transition.status) for each in self.dispatcher.owed]

@@ -1,4 +1,5 @@
 import logging
+import time
 from contextlib import ExitStack
 from datetime import UTC, datetime
 
@@ -20,17 +21,11 @@ pytestmark = pytest.mark.integration
 
 
 class Office(Desk):
-    """A book and its dispatcher, wired as in the runtime."""
+    """Plans and their dispatcher, wired as in the runtime."""
 
-    def __init__(self, config):
-        super().__init__(config, datetime.now(UTC))
+    def __init__(self, config, stored):
         self.instruments = Instruments()
-        self.dispatcher = Dispatcher(config, self.instruments)
-
-    def commit(self):
-        self.book.settle(self.dispatcher.results(0))
-        super().commit()
-        self.dispatcher.offer(0, self.book.outbox(), self.book.firing())
+        super().__init__(config, datetime.now(UTC), Dispatcher(config, self.instruments), stored)
 
     def tell(self, *probabilities, project="web"):
         for probability in probabilities:
@@ -39,17 +34,19 @@ class Office(Desk):
             )
 
     def reload(self, config):
-        self.book.configure(config)
+        self.plans.configure(config)
         self.dispatcher.configure(config)
 
     def outcomes(self, action="webhook"):
         self.commit()
-        return [
-            (each.deliveries[action].outcome, each.deliveries[action].detail) for each in self.book.audit()
-        ]
+        return [(each.deliveries[action].outcome, each.deliveries[action].detail) for each in self.audit()]
 
     def drain(self):
-        eventually(lambda: self.commit() or not self.book.outbox())
+        def done():
+            self.commit()
+            return not any(key.startswith("plans/outbox/") for key in self.stored)
+
+        eventually(done)
 
 
 @pytest.fixture
@@ -60,8 +57,8 @@ def stack():
 
 @pytest.fixture
 def start(stack):
-    def start(*plans, more=""):
-        office = Office(configured(*plans, more=more))
+    def start(*plans, more="", stored=None):
+        office = Office(configured(*plans, more=more), stored)
         stack.callback(lambda: office.dispatcher.close())
         return office
 
@@ -79,20 +76,74 @@ def test_a_503_is_retried_with_one_key_and_resolved_waits_its_turn(stack, start)
     office.drain()
     assert [each.json["status"] for each in receiver.requests] == ["firing"] * 3 + ["resolved"]
     assert len({(each.key, each.body) for each in receiver.requests[:3]}) == 1
-    assert [each.key for each in receiver.accepted()] == [each.key for each in office.book.audit()]
+    assert [each.key for each in receiver.accepted()] == [each.key for each in office.audit()]
     assert office.outcomes() == [("delivered", None)] * 2
     sample = office.instruments.registry.get_sample_value
     assert sample("riskwarden_action_attempts_total", {"action": "webhook", "outcome": "retrying"}) == 2
     assert sample("riskwarden_actions_pending") == 0
 
 
-def test_a_400_stops_and_shows(stack, start):
-    receiver = stack.enter_context(Receiver(400))
+def test_a_404_loses_neither_the_firing_nor_its_end(stack, start):
+    receiver = stack.enter_context(Receiver(404, 200, 404))
     office = start(hooked(receiver.url))
     office.tell(0.4, 0.9)
     office.drain()
-    assert office.outcomes() == [("refused", "HTTP 400"), ("delivered", None)]
-    assert len(receiver.requests) == 2
+    assert [each.json["status"] for each in receiver.accepted()] == ["firing", "resolved"]
+
+
+def test_a_refused_firing_stays_owed_until_the_url_is_corrected(stack, start):
+    wrong, right = stack.enter_context(Receiver(answer=404)), stack.enter_context(Receiver())
+    office = start(hooked(wrong.url))
+    office.tell(0.4)
+    eventually(lambda: office.outcomes() == [("retrying", "HTTP 404")])
+    office.reload(configured(hooked(right.url)))
+    office.drain()
+    assert [each.key for each in right.requests] == [wrong.requests[0].key]
+
+
+@pytest.fixture
+def no_waits(monkeypatch):
+    monkeypatch.setattr(Attempt, "backoff", lambda *_: 0.02)
+
+
+def test_the_end_of_a_firing_that_was_never_accepted_is_not_sent(stack, start, no_waits):
+    receiver = stack.enter_context(Receiver(answer=400))
+    office = start(hooked(receiver.url))
+    office.tell(0.4, 0.9)
+    office.drain()
+    assert [outcome for outcome, _ in office.outcomes()] == ["refused", "abandoned"]
+    assert {each.json["status"] for each in receiver.requests} == {"firing"}
+
+
+def test_a_refused_end_holds_up_no_later_firing_and_some_end_gets_through(stack, start, no_waits):
+    receiver = stack.enter_context(Receiver(200, *[400] * 6))
+    office = start(hooked(receiver.url))
+    receiver.open.clear()
+    office.tell(0.4, 0.9, 0.4, 0.9)
+    receiver.open.set()
+    office.drain()
+    assert [outcome for outcome, _ in office.outcomes()] == ["delivered", "refused", "refused", "delivered"]
+
+
+def test_a_plan_that_is_renamed_across_a_restart_resolves_at_the_same_url(stack, start):
+    receiver = stack.enter_context(Receiver())
+    before = start(hooked(receiver.url))
+    before.tell(0.4)
+    before.drain()
+    office = start(hooked(receiver.url, "renamed"), stored=before.stored)
+    office.tell(0.4)
+    office.drain()
+    told = sorted((each.json["plan"], each.json["status"]) for each in receiver.requests)
+    assert told == [("late", "firing"), ("late", "resolved"), ("renamed", "firing")]
+
+
+def test_a_receiver_slower_than_the_timeout_is_not_told_for_ever(stack, start, no_waits):
+    receiver = stack.enter_context(Receiver())
+    receiver.open.wait = lambda: time.sleep(0.5)
+    office = start(hooked(receiver.url), more="actions: {timeout: 0.3s}")
+    office.tell(0.4)
+    office.drain()
+    assert len(receiver.requests) <= 3
 
 
 def test_a_redirect_is_not_followed_and_no_url_is_logged(stack, start, caplog):
@@ -101,7 +152,7 @@ def test_a_redirect_is_not_followed_and_no_url_is_logged(stack, start, caplog):
     receiver = stack.enter_context(Receiver(answer=307, headers={"Location": elsewhere.url}))
     office = start(hooked(receiver.url), hooked(f"http://127.0.0.1:{free_port()}{SECRET_PATH}", "dead"))
     office.tell(0.4)
-    expected = [("refused", "HTTP 307: redirects are not followed"), ("retrying", "cannot connect")]
+    expected = [("retrying", "HTTP 307: redirects are not followed"), ("retrying", "cannot connect")]
     eventually(lambda: office.outcomes() == expected)
     assert elsewhere.requests == []
     assert "cannot connect" in caplog.text
@@ -177,20 +228,19 @@ def test_a_reload_redirects_what_is_owed_and_a_removed_plan_still_resolves(stack
 def test_a_webhook_whose_address_is_gone_after_a_restart_is_abandoned(start):
     before = Desk(configured(hooked("http://127.0.0.1:9/")))
     before.show(sprint(0.4))
-    office = start()
-    office.book.restore(before.stored)
+    office = start(stored=before.stored)
     office.drain()
     assert office.outcomes() == [("abandoned", "the plan no longer has a webhook")]
 
 
 def test_a_partition_that_moves_is_delivered_by_its_new_owner_alone(stack, start):
     old, new = stack.enter_context(Receiver(answer=503)), stack.enter_context(Receiver(503, 503))
-    leaving, arriving = start(hooked(old.url)), start(hooked(new.url))
+    leaving = start(hooked(old.url))
     leaving.tell(0.4)
     eventually(lambda: old.requests)
     leaving.dispatcher.withdraw(0)
     attempts = len(old.requests)
-    arriving.book.restore(leaving.stored)
+    arriving = start(hooked(new.url), stored=leaving.stored)
     arriving.drain()
     assert len(old.requests) == attempts
     assert {each.key for each in new.requests} == {old.requests[0].key}

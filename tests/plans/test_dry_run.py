@@ -92,11 +92,11 @@ def test_many_projects_are_looked_at_less_often_but_a_timer_stays_exact(monkeypa
 def test_it_agrees_with_an_agent_that_reviews_everything_at_every_step(script):
     config = configured(FREEZE + ", for: 2d, cooldown: 3d, clear: {for: 1d}")
     events = [view(*step) for step in script]
-    book, portfolio, scorer = PlanEvaluator(config), Portfolio(), Scorer(config, default_models())
+    evaluator, portfolio, scorer = PlanEvaluator(config), Portfolio(), Scorer(config, default_models())
     for now in map(day, range(26)):
         portfolio.apply(event for event in events if event.time == now)
-        book.review(scorer.score([each for _, each in sorted(portfolio.projects.items())], now), now)
-    assert replayed(events, config, at=25).transitions == book.audit()
+        evaluator.review(scorer.score([each for _, each in sorted(portfolio.projects.items())], now), now)
+    assert replayed(events, config, at=25).transitions == evaluator.trail.read()
 
 
 @pytest.mark.integration

@@ -1,4 +1,5 @@
 import json
+import time
 from datetime import timedelta
 
 import pytest
@@ -6,13 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from riskwarden.actions.outbox import Result
+from riskwarden.runtime.readiness import LoadingProjects
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import Acknowledgement
-from riskwarden_schemas.status import IssueCounts
 from riskwarden_schemas.status.plans import DeliveryStatus
 from tests.plans.desk import HOOK, HOUR, LATE, Desk, configured, risk, sprint
-from tests.support.statuses import CHECK, DAY, NOW, SOURCE
+from tests.support.statuses import CHECK, DAY, FULL, NOW, SOURCE
 
 FREEZE = "name: freeze, when: {signal: risk_level, risk: R1, at_least: IV}"
 FAILED = ["the success forecast failed"]
@@ -56,7 +56,7 @@ def test_for_stands_still_while_the_agent_cannot_tell(interruption):
     desk = Desk(configured(LATE + ", for: 12h"))
     desk.show(sprint(0.4))
     desk.wait(5 * HOUR)
-    {"behind": desk.book.fell_behind, "restart": desk.restart}.get(
+    {"behind": desk.plans.pause, "restart": desk.restart}.get(
         interruption, lambda: desk.show(sprint(None), after=0)
     )()
     assert desk.wait(100 * HOUR) == (set() if interruption == "unknown" else {"web"})
@@ -110,17 +110,19 @@ def test_a_finished_subject_resolves_and_leaves(end):
     assert desk.made[0].cause == "finished"
     assert desk.show(end) == []
     assert desk.states() == {}
-    assert all(key.startswith("audit/") for key in desk.stored)
+    assert all(key.startswith("plans/audit/") for key in desk.stored)
 
 
 def test_a_retired_project_resolves_and_keeps_its_trail():
     desk = Desk(configured(f"{LATE}, {HOOK}"))
     desk.show(sprint(0.4))
-    assert [each.cause for each in desk.book.forget("web", desk.now)] == ["project retired"]
+    desk.plans.review({"web": None}, desk.now)
+    desk.commit()
+    assert [each.cause for each in desk.made] == ["project retired"]
     assert desk.owed() == [("webhook", "firing"), ("webhook", "resolved")]
     assert desk.states() == {}
     assert desk.wait(1) == set()
-    assert len(desk.book.audit("web")) == 2
+    assert len(desk.audit("web")) == 2
 
 
 def test_silence_comes_due_with_no_event():
@@ -134,27 +136,47 @@ def test_silence_comes_due_with_no_event():
     assert desk.show({}) == ["resolved"]
 
 
-def test_history_that_arrives_in_pieces_fires_only_for_the_present():
-    desk = Desk(configured(FREEZE))
-    for days, level in ((900, "IV"), (600, "II"), (300, "IV"), (200, "I"), (100, "IV")):
-        feeds = {"assessments": NOW - days * DAY}
-        assert desk.show(risk(level), last_event=feeds) == []
-    assert desk.wait(2) == {"web"}
-    assert desk.show(risk("IV"), after=0, last_event=feeds) == ["firing"]
-
-
-def test_history_that_fills_in_from_behind_holds_only_its_own_feed():
-    desk = Desk(configured(LATE, FREEZE))
-    desk.show(sprint(0.9) | risk("I"), last_event={"tracker": NOW})
-    feeds = {"tracker": NOW, "assessments": NOW}
-    desk.show(sprint(0.1) | risk("IV"), last_event=feeds, issues=IssueCounts(todo=500))
-    assert [each.plan for each in desk.made] == ["freeze"]
-
-
-def test_a_source_that_always_runs_late_still_fires():
+def test_a_project_that_is_loading_neither_fires_nor_resolves():
     desk = Desk(configured(LATE))
-    made = [desk.show(sprint(0.4), last_event={"tracker": desk.now - DAY}) for _ in range(700)]
-    assert made.index(["firing"]) == 600
+    assert desk.show(sprint(0.4), loading=["web"]) == []
+    assert desk.states() == {("late", "s12"): "ok"}
+    assert desk.show(sprint(0.4), loading=["another"]) == ["firing"]
+    assert desk.show(sprint(0.9), loading=["web"]) == desk.show({"milestones": {}}, loading=["web"]) == []
+
+
+def test_a_project_is_ready_after_a_pause_in_its_history_or_ten_minutes(monkeypatch):
+    loading = LoadingProjects()
+    for second in range(700):
+        monkeypatch.setattr(time, "monotonic", lambda second=second: second)
+        loading.note(["always late", "import"] if second <= 30 else ["always late"])
+        assert loading.release(second, 2) == {32: ["import"], 600: ["always late"]}.get(second, [])
+
+
+def test_a_pending_plan_says_when_it_will_fire():
+    desk = Desk(configured(LATE + ", for: 12h, description: Cut the scope."))
+    desk.show(sprint(0.4))
+    [status] = desk.statuses["web"]
+    assert (status.fires_at, status.description) == (desk.now + DAY / 2, "Cut the scope.")
+    desk.show(sprint(None), after=HOUR)
+    assert desk.statuses["web"][0].fires_at is None
+    desk.show(sprint(0.4), after=HOUR)
+    assert desk.statuses["web"][0].fires_at == desk.now + timedelta(hours=11)
+
+
+def test_a_kafka_action_is_delivered_by_the_commit_that_holds_it_and_no_other():
+    desk = Desk(configured(LATE + ", kafka_topic: actions"))
+    desk.plans.review({"web": replace(FULL, **sprint(0.4))}, desk.now)
+    assert len(desk.plans.prepare({}).actions) == 1  # This commit fails.
+    assert desk.audit() == []
+    desk.refusals = {"actions": "TopicAuthorizationFailedError"}
+    desk.commit()
+    desk.restart()
+    assert (desk.produced, desk.audit()[0].deliveries["kafka"].outcome) == ([], "retrying")
+    desk.refusals = {}
+    assert story(desk, 0.9) == ["resolved"]
+    desk.restart()
+    assert [json.loads(value)["status"] for _, _, value in desk.produced] == ["firing", "resolved"]
+    assert [each.deliveries["kafka"].outcome for each in desk.audit()] == ["delivered"] * 2
 
 
 def test_projects_and_subjects_are_chosen_by_name_and_label():
@@ -181,11 +203,11 @@ def test_projects_and_subjects_are_chosen_by_name_and_label():
 def test_a_reload_that_changes_a_plan_does_not_fire_it_again():
     desk = Desk(configured(f"{LATE}, {HOOK}"))
     desk.show(sprint(0.4))
-    desk.book.configure(configured(f"{LATE.replace('0.5', '0.45')}, owner: ann, {HOOK}"))
+    desk.plans.configure(configured(f"{LATE.replace('0.5', '0.45')}, owner: ann, {HOOK}"))
     assert desk.wait(1) == {"web"}
     assert desk.show(sprint(0.4)) == []
-    assert desk.book.statuses("web")[0].owner == "ann"
-    desk.book.configure(configured(f"{LATE.replace('0.5', '0.2')}, {HOOK}"))
+    assert desk.statuses["web"][0].owner == "ann"
+    desk.plans.configure(configured(f"{LATE.replace('0.5', '0.2')}, {HOOK}"))
     assert desk.show(sprint(0.4)) == ["resolved"]
 
 
@@ -198,7 +220,7 @@ def test_a_plan_that_no_longer_applies_resolves_to_those_who_were_told(plans):
     assert desk.show(sprint(0.4)) == ["resolved"]
     assert desk.made[0].cause == "plan removed"
     assert desk.owed() == [("webhook", "firing"), ("webhook", "resolved")]
-    [(topic, key, value)] = desk.book.take_records()
+    [_, (topic, key, value)] = desk.produced
     assert (topic, key, json.loads(value)["status"]) == ("actions", b"web", "resolved")
     assert desk.states() == {}
 
@@ -206,7 +228,7 @@ def test_a_plan_that_no_longer_applies_resolves_to_those_who_were_told(plans):
 def test_an_action_added_while_firing_is_told_once():
     desk = Desk(configured(LATE))
     desk.show(sprint(0.4))
-    desk.book.configure(configured(f"{LATE}, {HOOK}"))
+    desk.plans.configure(configured(f"{LATE}, {HOOK}"))
     assert story(desk, 0.4, 0.4) == []
     assert desk.owed() == [("webhook", "firing")]
 
@@ -215,30 +237,31 @@ def test_an_acknowledgement_counts_once_and_only_for_its_firing():
     desk = Desk(configured(f"{LATE}, {HOOK}"))
     desk.show(sprint(0.4))
     event = Acknowledgement("web", desk.now + timedelta(seconds=0.5), "late", "s12")
-    assert desk.book.acknowledge(replace(event, subject="s11")) == []
-    assert [len(desk.book.acknowledge(event)) for _ in range(2)] == [1, 0]
-    desk.commit()
+    desk.plans.acknowledge(replace(event, subject="s11"))
+    assert desk.commit() == []
+    assert [desk.plans.acknowledge(event) or desk.commit() for _ in range(2)] == [["acknowledged"], []]
     desk.restart()
-    assert desk.book.statuses("web")[0].acknowledged == event.time
+    assert desk.statuses["web"][0].acknowledged == event.time
     assert desk.owed() == [("webhook", "firing")]
     story(desk, 0.9, 0.4)
-    assert desk.book.acknowledge(event) == []
-    assert desk.book.statuses("web")[0].acknowledged is None
-    assert [each.status for each in desk.book.audit()] == ["firing", "acknowledged", "resolved", "firing"]
+    desk.plans.acknowledge(event)
+    assert desk.commit() == []
+    assert desk.statuses["web"][0].acknowledged is None
+    assert [each.status for each in desk.audit()] == ["firing", "acknowledged", "resolved", "firing"]
 
 
-def test_a_refusal_shows_in_status_and_audit_and_no_url_is_stored():
+@pytest.mark.parametrize(("then", "owed"), [(0.4, [("webhook", "firing")]), (0.9, [])])
+def test_a_firing_that_was_given_up_is_owed_again_and_its_end_is_never_sent_alone(then, owed):
     desk = Desk(configured(f"{LATE}, {HOOK}"))
     desk.show(sprint(0.4))
     assert b"s3cr3t" not in b"".join(desk.stored.values())
-    desk.book.take_touched()
     refused = DeliveryStatus("refused", "HTTP 400")
-    desk.book.settle([Result(desk.book.outbox()[0].id, refused)])
-    assert desk.book.take_touched() == {"web"}
+    desk.dispatcher.reported = [(desk.dispatcher.owed[0], refused)]
     desk.commit()
     desk.restart()
-    assert desk.owed() == []
-    assert desk.book.statuses("web")[0].deliveries == desk.book.audit()[0].deliveries == {"webhook": refused}
+    assert desk.statuses["web"][0].deliveries == desk.audit()[0].deliveries == {"webhook": refused}
+    desk.show(sprint(then))
+    assert desk.owed() == owed
 
 
 def test_the_trail_is_bounded_for_each_project_but_the_outbox_loses_nothing():
@@ -246,7 +269,7 @@ def test_the_trail_is_bounded_for_each_project_but_the_outbox_loses_nothing():
     desk.show(sprint(0.4), project="calm")
     story(desk, *[0.4, 0.9] * 5)
     desk.restart()
-    assert [each.project for each in desk.book.audit()] == ["calm", "web", "web", "web"]
+    assert (len(desk.audit("calm")), len(desk.audit("web"))) == (1, 3)
     assert len(desk.owed()) == 11
 
 
@@ -259,15 +282,15 @@ def test_the_default_conditions_show_and_send_nothing():
         ("reliability-worsening", "tests"): "firing",
         ("schedule-at-risk", "s12"): "firing",
     }
-    assert desk.owed() == desk.book.firing() == desk.book.take_records() == []
+    assert desk.owed() == desk.dispatcher.alerts == desk.produced == []
 
 
 def test_a_review_in_which_nothing_crosses_stores_and_rebuilds_nothing():
     desk = Desk(configured(LATE))
     desk.show(sprint(0.4))
-    before, stored = desk.book.statuses("web"), dict(desk.stored)
+    before, stored = desk.statuses["web"], dict(desk.stored)
     story(desk, 0.3, 0.52)
-    assert desk.book.statuses("web") is before
+    assert desk.statuses["web"] is before
     assert desk.stored == stored
 
 
@@ -292,12 +315,10 @@ def test_restarts_and_repeats_change_no_transition(steps, hold, cooldown):
             troubled.restart()
         assert troubled.show(sprint(probability), after=0) == []
         assert troubled.states() == steady.states()
-    trail = steady.book.audit()
-    assert [replace(each, key="") for each in troubled.book.audit()] == [
-        replace(each, key="") for each in trail
-    ]
+    trail = steady.audit()
+    assert [replace(each, key="") for each in troubled.audit()] == [replace(each, key="") for each in trail]
     assert all(each.status == "firing" and each.value < 0.5 for each in trail[::2])
     assert all(each.status == "resolved" and each.value > 0.6 for each in trail[1::2])
-    keys = [each.transition.key for each in troubled.book.outbox()]
-    assert keys == [each.key for each in troubled.book.audit()]
+    keys = [each.transition.key for each in troubled.dispatcher.owed]
+    assert keys == [each.key for each in troubled.audit()]
     assert len(set(keys)) == len(keys)

@@ -334,11 +334,11 @@ def test_a_topic_that_refuses_actions_stalls_neither_events_nor_other_plans(star
     eventually(lambda: agent.ready and agent.statuses())
     agent.submit(events_of([grave_risk("later", "grave-1")]))
     eventually(lambda: measure(agent, "action_attempts_total", action="kafka", outcome="refused") == 2)
+    eventually(lambda: len(agent.audit()) == 4)
     outcomes = {(each.plan, each.deliveries["kafka"].outcome) for each in agent.audit()}
-    assert outcomes == {("tiny", "refused"), ("good", "delivered")}
+    assert outcomes == {("tiny", "retrying"), ("good", "delivered")}
     eventually(lambda: len(read_topic(broker, f"{topic}.good")) == 2)
-    letters = [json.loads(each) for each in read_topic(broker, f"{topic}.dead-letters")]
-    assert sorted(json.loads(each["event"])["project"] for each in letters) == ["later", "web"]
+    assert measure(agent, "actions_pending") == 2
     assert agent.rejected == 0
 
 

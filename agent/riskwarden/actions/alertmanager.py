@@ -10,10 +10,11 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from riskwarden.actions.messages import alert
-from riskwarden.actions.outbox import Delivery, SubjectId, subject_id
+from riskwarden.actions.outbox import Delivery
 from riskwarden.actions.receivers import Receiver
 from riskwarden.actions.transport import Attempt, Transport
 from riskwarden.actions.webhooks import Report
+from riskwarden.plans.audit import SubjectId, subject_id
 from riskwarden_schemas.status.plans import DeliveryStatus, Transition
 
 logger = logging.getLogger(__name__)
@@ -129,7 +130,7 @@ class Alerts:
             for transition in transitions:
                 if transition.key not in share.owed:
                     continue
-                self._report(owner, share.owed[transition.key], status)
+                self._report(owner, [(share.owed[transition.key], status)])
                 if status.outcome != "retrying":
                     del share.owed[transition.key]
                     self._refusals.pop(transition.key, None)

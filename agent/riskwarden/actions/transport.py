@@ -29,6 +29,8 @@ for _name in ("httpx", "httpcore.connection", "httpcore.http11", "httpcore.proxy
 class Attempt:
     status: DeliveryStatus
     retry_after: float = 0
+    # The request may have arrived, but its answer did not come in time.
+    unanswered: bool = False
 
     def backoff(self, failures: int) -> float:
         wait = min(2.0 ** min(failures - 1, 10), _LONGEST_BACKOFF) * random.uniform(0.75, 1)
@@ -52,11 +54,14 @@ class Transport:
             headers={"Content-Type": "application/json", "User-Agent": "riskwarden"},
         )
 
-    async def post(self, action: Action, receiver: Receiver, body: bytes, headers: dict[str, str]) -> Attempt:
+    async def post(
+        self, action: Action, receiver: Receiver, body: bytes, headers: dict[str, str], patience: float = 1
+    ) -> Attempt:
+        """Waits for the answer `patience` times as long as is configured."""
         token = _posting.set(True)
         try:
             async with (
-                asyncio.timeout(self.timeout),
+                asyncio.timeout(self.timeout * patience),
                 # Streamed and never read: the body may be endless, or echo the URL.
                 self._client.stream(
                     "POST", receiver.url, content=body, headers=dict(receiver.headers) | headers
@@ -64,7 +69,9 @@ class Transport:
             ):
                 answer = _judge(response)
         except Exception as error:
-            answer = Attempt(DeliveryStatus("retrying", _describe(error)))
+            answer = Attempt(
+                DeliveryStatus("retrying", _describe(error)), unanswered=isinstance(error, TimeoutError)
+            )
         finally:
             _posting.reset(token)
         self._instruments.actions.labels(action, answer.status.outcome).inc()

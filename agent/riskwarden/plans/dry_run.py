@@ -58,7 +58,7 @@ def dry_run(
     events: Sequence[Event], portfolio: Portfolio, scorer: Scorer, config: Config, until: datetime
 ) -> PlanEvaluator:
     """Folds the events up to `until`, which are sorted by time, into an empty portfolio."""
-    book = PlanEvaluator(config, sends=False)
+    evaluator = PlanEvaluator(config, sends=False)
     events = events[: bisect_right(events, until, key=time_of)]
     kinds = {rule.kind for rule in compile_rules(config).values()}
     methods = {method for kind in kinds for method in _METHODS[kind]}
@@ -72,26 +72,28 @@ def dry_run(
         arrived = events[folded : bisect_right(events, now, folded, key=time_of)]
         folded += len(arrived)
         portfolio.apply(arrived)
-        names = portfolio.changed | book.due(now) | {name for name, time in drifting.items() if time <= now}
+        names = (
+            portfolio.changed | evaluator.due(now) | {name for name, time in drifting.items() if time <= now}
+        )
         portfolio.changed.clear()
         for name in sorted(names):
             drifting.pop(name, None)
             if name not in portfolio.projects:
-                book.forget(name, now)
+                evaluator.forget(name, now)
         projects = [portfolio.projects[name] for name in sorted(names) if name in portfolio.projects]
         statuses = scorer.score(projects, now, methods)
-        book.review(statuses, now)
+        evaluator.review(statuses, now)
         for event in arrived:
             if type(event) is Acknowledgement:
-                book.acknowledge(event)
+                evaluator.acknowledge(event)
         if now >= until:
-            return book
+            return evaluator
         # One beat for all projects, because scoring them together costs less.
         tick += min(quiet * ((now - tick) // quiet + 1), until - tick)
         for name, status in statuses.items():
             if times := _drift(status, kinds, config, tick, now):
                 drifting[name] = min(times)
-        now = min(moments[bisect_right(moments, now)], book.next_due() or until, *drifting.values())
+        now = min(moments[bisect_right(moments, now)], evaluator.next_due() or until, *drifting.values())
 
 
 def _quiet_step(span: timedelta, projects: int) -> timedelta:

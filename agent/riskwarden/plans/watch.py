@@ -35,10 +35,12 @@ class Watch(Struct, omit_defaults=True):
     subject: str
     timer: Timer | None = None
     firing: Transition | None = None
-    # The actions that were told of `firing`, and so are owed its end.
+    # The actions that were told of `firing`, and so are owed its end, and where they were told.
     told: tuple[Action, ...] = ()
     topic: str | None = None
+    webhook: str | None = None
     acknowledged: datetime | None = None
+    acknowledged_by: str | None = None
     resolved: datetime | None = None
 
     def observe(self, rule: Rule, value: float | None, now: datetime) -> bool:
@@ -60,7 +62,7 @@ class Watch(Struct, omit_defaults=True):
         return deadline is not None and now >= deadline
 
     def resolve(self, rule: Rule, now: datetime) -> None:
-        self.timer = self.firing = self.acknowledged = self.topic = None
+        self.timer = self.firing = self.acknowledged = self.acknowledged_by = self.topic = self.webhook = None
         self.told = ()
         self.resolved = now if rule.cooldown else None
 

@@ -165,8 +165,14 @@ class Agent:
         raise UnavailableError(f"the project {project!r} has just left this replica; try again shortly")
 
     def audit(self, project: str | None = None) -> list[Transition]:
-        with self._engine.lock:
-            trail = [each for home in self._engine.partitions.values() for each in home.book.audit(project)]
+        """The committed trail."""
+        audits = [partition.plans.audit for partition in self._engine.partitions.values()]
+        trail = [
+            each
+            for audit in audits
+            for name in ([project] if project else audit)
+            for each in audit.get(name, ())
+        ]
         return sorted(trail, key=lambda each: each.time)
 
     def peers(self) -> list[str]:

@@ -15,7 +15,8 @@ from riskwarden.errors import InputError
 from riskwarden.log.embedded import EmbeddedLog, read_folder
 from riskwarden.log.interface import FORMAT_VERSION, Changes, State, check_version
 from riskwarden.log.placement import home_of
-from riskwarden.runtime.partition import HEAD, PLANS_PREFIX, Head, read_head
+from riskwarden.runtime.partition import HEAD, Head, read_head
+from riskwarden.runtime.plans import PLANS_PREFIX
 from riskwarden.runtime.state_store import Frame, StateStore, read_frames
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import ANY_PROJECT

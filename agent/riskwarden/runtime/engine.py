@@ -16,9 +16,9 @@ from riskwarden.errors import InputError, UnavailableError
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.log.interface import Batch, Log
 from riskwarden.metrics.instruments import Instruments
-from riskwarden.plans.evaluator import PlanEvaluator
 from riskwarden.runtime.intake import Intake, refused_lines
 from riskwarden.runtime.partition import Committed, Partition
+from riskwarden.runtime.plans import PartitionPlans
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.base import seconds
 from riskwarden_schemas.status import ProjectStatus
@@ -39,8 +39,6 @@ _BACKGROUND_BUDGET = 0.1
 _SCORING_PERIOD_BEHIND, _SCORING_BUDGET_BEHIND = 5.0, 0.5
 _SCORING_BATCH = 250
 _WARNING_PERIOD = 10
-# A delivery is repeated if a crash comes before its result is committed, so that is done promptly.
-_DELIVERY_TIME = 2
 
 
 class Engine:
@@ -64,7 +62,7 @@ class Engine:
         self._log, self._instruments, self._url, self._clock = log, instruments, url, clock
         self._dispatcher = Dispatcher(config, instruments)
         self._has_read = self._flooded = False
-        self._checkpointed = self._warned = self._fired = -math.inf
+        self._checkpointed = self._warned = -math.inf
         self._visible = self._awaited = -math.inf
         self._became_visible = threading.Condition()
         self._pause = 0.0
@@ -91,7 +89,7 @@ class Engine:
         self._dispatcher.configure(config)
         self.config, self.scorer = config, scorer
         for partition in self.partitions.values():
-            partition.book.configure(config)
+            partition.plans.configure(config)
             partition.rescore_all()
 
     def await_visible(self, written: float, timeout: float) -> None:
@@ -129,11 +127,12 @@ class Engine:
         return {number: each for number, each in self.partitions.items() if number not in unclaimed}
 
     def _next_checkpoint(self) -> float:
+        if self._dispatcher.has_results:
+            return self._checkpointed + _SHORTEST_PAUSE
         if self._flooded:
             return self._checkpointed + _PAUSE_BEHIND
         claimed = self._claimed().values()
-        delivering = self._checkpointed - self._fired < _DELIVERY_TIME
-        busy = self._has_read or delivering or self._visible < self._awaited or not self.has_caught_up
+        busy = self._has_read or self._visible < self._awaited or not self.has_caught_up
         if busy or any(partition.has_news or partition.awaits_history for partition in claimed):
             return self._checkpointed + self._pause
         return self._checkpointed + _IDLE_PAUSE
@@ -149,11 +148,12 @@ class Engine:
             if number in self.partitions:
                 self._drop(number)
             try:
-                partition = Partition(state, PlanEvaluator(self.config, self._url))
+                plans = PartitionPlans(number, state, self.config, self._url, self._dispatcher)
+                partition = Partition(state, plans, self._clock())
             except msgspec.DecodeError as error:
                 raise InputError(f"the stored state is damaged ({error}): restore a backup") from None
             with self.lock:
-                partition.book.configure(self.config)  # It may have been reloaded meanwhile.
+                partition.plans.configure(self.config)  # It may have been reloaded meanwhile.
                 self.partitions = self.partitions | {number: partition}
             if state:
                 break
@@ -207,7 +207,7 @@ class Engine:
     def _pause_plans(self) -> None:
         with self.lock:
             for partition in self.partitions.values():
-                partition.book.fell_behind()
+                partition.plans.pause()
 
     def _score_while_behind(self, claimed: dict[int, Partition], lag: int) -> None:
         since, lag_then = self._behind = self._behind or (time.monotonic(), lag)
@@ -220,7 +220,7 @@ class Engine:
     def _score_and_review(self, claimed: dict[int, Partition], settled: float) -> None:
         with self.lock:
             for partition in claimed.values():
-                partition.mark_due(settled, self._clock())
+                partition.mark_due(settled, seconds(self.config.actions.history_pause), self._clock())
         self._score(claimed, _SCORING_BUDGET, stale=False)
         self._score(claimed, _BACKGROUND_BUDGET, stale=True)
         deadline = time.monotonic() + _BACKGROUND_BUDGET
@@ -249,8 +249,6 @@ class Engine:
     def _commit(self, claimed: dict[int, Partition], *, compact: bool) -> None:
         refusals = self._log.refusals()
         with self.lock:
-            for number, partition in claimed.items():
-                partition.book.settle(self._dispatcher.results(number))
             changes = {
                 number: partition.prepare(self._clock(), refusals) for number, partition in claimed.items()
             }
@@ -259,11 +257,10 @@ class Engine:
         self._log.commit(changes)
         statuses: dict[str, ProjectStatus | None] = {}
         with self.lock:
-            for number, partition in claimed.items():
+            for partition in claimed.values():
                 committed = partition.committed()
                 statuses |= committed.statuses
                 self._report(committed)
-                self._dispatcher.offer(number, partition.book.outbox(), partition.book.firing())
         self._publish(statuses)
 
     def _publish(self, changes: Mapping[str, ProjectStatus | None]) -> None:
@@ -275,12 +272,7 @@ class Engine:
 
     def _report(self, committed: Committed) -> None:
         self._instruments.events.inc(committed.events)
-        self._instruments.actions.labels("kafka", "delivered").inc(committed.actions_delivered)
-        self._instruments.actions.labels("kafka", "refused").inc(committed.actions_refused)
         self._instruments.rejected.inc(refused_lines(committed.dead_letters))
         if committed.dead_letters and time.monotonic() - self._warned > _WARNING_PERIOD:
             self._warned, first = time.monotonic(), committed.dead_letters[0]
             logger.warning("Refused input, such as at %r: %r", first.origin, first.reason)
-        for each in committed.transitions:
-            self._fired = time.monotonic()
-            logger.info("Plan %r is %s in %r: %r", each.plan, each.status, each.project, each.summary)

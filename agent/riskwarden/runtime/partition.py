@@ -13,19 +13,19 @@ from msgspec.structs import replace
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.log.interface import Batch, Changes, State
 from riskwarden.log.lines import encode_event
-from riskwarden.plans.evaluator import PlanEvaluator
 from riskwarden.runtime.arrivals import LIVE, Arrivals, LateArrival
 from riskwarden.runtime.intake import DeadLetter, Origin, Sorted, dead_letter, refused_lines
+from riskwarden.runtime.plans import PLANS_PREFIX, PartitionPlans
+from riskwarden.runtime.readiness import LONGEST_LOAD_SECONDS, LoadingProjects
 from riskwarden.runtime.state_store import StateStore, read_frames
 from riskwarden.state.portfolio import Portfolio
 from riskwarden.state.project import Project
 from riskwarden.state.records import Record
+from riskwarden.state.versions import project_of
 from riskwarden_schemas.events import Acknowledgement, Event, Retirement
 from riskwarden_schemas.status import ProjectStatus
-from riskwarden_schemas.status.plans import Transition
 
 logger = logging.getLogger(__name__)
-PLANS_PREFIX = "plans/"
 HEAD = "head"
 # Ageing rewrites the snapshot, so it runs only this many times in a retention period.
 _AGEINGS = 60
@@ -40,10 +40,7 @@ class Committed(Struct):
     """What a commit made final. A status of None withdraws its project."""
 
     statuses: dict[str, ProjectStatus | None] = {}
-    transitions: list[Transition] = []
     events: int = 0
-    actions_delivered: int = 0
-    actions_refused: int = 0
     dead_letters: list[DeadLetter] = []
 
 
@@ -51,25 +48,20 @@ def read_head(state: State) -> Head:
     return msgspec.json.decode(state[HEAD], type=Head) if HEAD in state else Head()
 
 
-def plan_records(state: State) -> State:
-    return {
-        key.removeprefix(PLANS_PREFIX): value for key, value in state.items() if key.startswith(PLANS_PREFIX)
-    }
-
-
 class Partition:
-    def __init__(self, state: State, book: PlanEvaluator) -> None:
-        self.book = book
+    def __init__(self, state: State, plans: PartitionPlans, now: datetime) -> None:
+        self.plans = plans
         self.portfolio = Portfolio()
-        self._journal = StateStore(state)
-        self._arrivals = Arrivals()
+        self._store = StateStore(state)
+        self._arrivals, self._loading = Arrivals(), LoadingProjects()
         self._head = read_head(state)
         self.rejected = self._head.rejected
         for frame in read_frames(state):
             self.portfolio.apply(frame.records)
             self._arrivals.note(frame.late)
         self.portfolio.changed.clear()
-        book.restore(plan_records(state))
+        lately = now - timedelta(seconds=LONGEST_LOAD_SECONDS)
+        self._loading.note(each.project for each in self._arrivals.all() if each.arrived > lately)
         self._statuses: dict[str, ProjectStatus] = {}
         # Dicts serve as queues without repeats. Changed projects go before those for which only time passed.
         self._changed = dict.fromkeys(self.portfolio.projects)
@@ -79,15 +71,13 @@ class Partition:
         # Changed up to the moment of first catching up, and not published since.
         self._backlog = set(self._changed)
         self._has_caught_up = False
-        # Projects that took in old events, and when. The rest of that history may be on its way.
-        self._backfilled: dict[str, float] = {}
         self._kept: list[Record] = []
         self._oldest: dict[str, datetime] = {}
         self._changes, self._outcome = Changes(), Committed()
 
     @property
     def has_news(self) -> bool:
-        return bool(self._changed or self._stale or self._to_age or self._journal.writing_snapshot)
+        return bool(self._changed or self._stale or self._to_age or self._store.writing_snapshot)
 
     @property
     def unscored(self) -> int:
@@ -100,7 +90,7 @@ class Partition:
 
     @property
     def awaits_history(self) -> bool:
-        return bool(self._backfilled)
+        return bool(self._loading)
 
     def names(self) -> set[str]:
         """Every project that may have a published status."""
@@ -118,11 +108,11 @@ class Partition:
         self._note_late(kept, now - LIVE)
         self._note_changed(now)
         if Retirement in types and Retirement in set(map(type, kept)):
-            self._journal.snapshot_wanted = True
+            self._store.snapshot_wanted = True
         if Acknowledgement in types:
             for event in events:
                 if type(event) is Acknowledgement:
-                    self._outcome.transitions += self.book.acknowledge(event)
+                    self.plans.acknowledge(event)
         for home, lines in read.forwards.items():
             self._changes.forwards.setdefault(home, []).extend(lines)
         self._changes.dead_letters += map(msgspec.json.encode, read.dead_letters)
@@ -144,23 +134,20 @@ class Partition:
         self._statuses[name] = self._outcome.statuses[name] = status
         self._unreviewed.add(name)
 
-    def mark_due(self, settled: float, now: datetime) -> None:
+    def mark_due(self, settled: float, history_pause: float, now: datetime) -> None:
         """Call only while caught up. Queues the projects whose plans wait for nothing but time."""
         self._has_caught_up = True
-        self._backfilled = {name: since for name, since in self._backfilled.items() if since > settled}
-        for name in self.book.due(now) - self._backfilled.keys():
+        for name in self.plans.due(now).union(self._loading.release(settled, history_pause)):
             if name not in self.portfolio.projects:
-                self._outcome.transitions += self.book.forget(name, now)
+                self.plans.review({name: None}, now)
             elif name not in self._unreviewed:
                 self._changed[name] = None
 
     def review(self, now: datetime) -> None:
         """Call only while caught up."""
-        ready = {
-            name for name in self._unreviewed if name not in self._changed and name not in self._backfilled
-        }
-        self._unreviewed -= ready
-        self._outcome.transitions += self.book.review({name: self._statuses[name] for name in ready}, now)
+        current = self._unreviewed.difference(self._changed)
+        self._unreviewed -= current
+        self.plans.review({name: self._statuses[name] for name in current}, now, self._loading)
 
     def age(self, scorer: Scorer, now: datetime, retention: timedelta, deadline: float) -> None:
         """Goes through the projects when that is due, until `deadline`, and goes on at the next call."""
@@ -178,32 +165,31 @@ class Partition:
                 except Exception:
                     logger.exception("Old detail of %r could not be dropped", project.name)
                 self._stale[project.name] = None
-        self._head.aged, self._journal.snapshot_wanted = now, True
+        self._head.aged, self._store.snapshot_wanted = now, True
 
     def prepare(self, now: datetime, refusals: Mapping[str, str]) -> Changes:
         """All that has changed since the last commit that succeeded."""
         late = [LateArrival(name, now, oldest) for name, oldest in self._oldest.items()]
         self._arrivals.note(late)
-        self._journal.append(self._kept, late)
+        self._store.append(self._kept, late)
         self._kept, self._oldest = [], {}
-        self._gather_actions(refusals)
-        state = self._changes.state
-        state |= self._journal.take_changes()
-        state |= {PLANS_PREFIX + key: value for key, value in self.book.take_changes().items()}
+        # What a failed commit held of the plans is made afresh, since a topic may now refuse its records.
+        plans = self.plans.prepare(refusals)
+        state = {key: value for key, value in self._changes.state.items() if not key.startswith(PLANS_PREFIX)}
+        state |= self._store.take_changes() | plans.state
         if state or self._changes.dead_letters:
             state[HEAD] = msgspec.json.encode(self._head)
-        for name in self.book.take_touched() & self._statuses.keys():
-            self._outcome.statuses[name] = self._statuses[name]
+        self._changes.state, self._changes.actions = state, plans.actions
         return self._changes
 
     def compact(self) -> bool:
         """Call after `prepare`. Adds part of a snapshot to the changes if one is due, and says if it did."""
-        if self._journal.snapshot_due:
+        if self._store.snapshot_due:
             projects = (project.records() for project in self.portfolio.projects.values())
             records = chain(self.portfolio.unowned_records(), chain.from_iterable(projects))
-            self._journal.start_snapshot(records, self._arrivals.all())
-        self._journal.continue_snapshot()
-        changes = self._journal.take_changes()
+            self._store.start_snapshot(records, self._arrivals.all())
+        self._store.continue_snapshot()
+        changes = self._store.take_changes()
         if changes:
             self._changes.state |= changes | {HEAD: msgspec.json.encode(self._head)}
         return bool(changes)
@@ -212,22 +198,10 @@ class Partition:
         outcome, self._changes, self._outcome = self._outcome, Changes(), Committed()
         self.rejected = self._head.rejected
         self._backlog.difference_update(outcome.statuses)
-        for name, status in outcome.statuses.items():
-            if status is not None:
-                outcome.statuses[name] = replace(status, plans=self.book.statuses(name))
+        for name, plans in self.plans.committed(outcome.statuses).items():
+            if name in self._statuses:
+                outcome.statuses[name] = replace(self._statuses[name], plans=plans)
         return outcome
-
-    def _gather_actions(self, refusals: Mapping[str, str]) -> None:
-        actions, self._changes.actions = self._changes.actions + self.book.take_records(), []
-        for topic, key, value in actions:
-            if topic in refusals:
-                self.book.refuse_record(value, refusals[topic])
-                letter = dead_letter(f"the plan's topic refused it: {refusals[topic]}", Origin(topic), value)
-                self._changes.dead_letters.append(msgspec.json.encode(letter))
-                self._outcome.actions_refused += 1
-            else:
-                self._changes.actions.append((topic, key, value))
-        self._outcome.actions_delivered = len(self._changes.actions)
 
     def _apply_singly(self, batch: Batch, read: Sorted) -> Iterator[Event]:
         """Part of the batch was applied before the failure, so all that does not fail counts as new."""
@@ -242,12 +216,11 @@ class Partition:
                 yield event
 
     def _note_late(self, kept: list[Record], live: datetime) -> None:
-        oldest = self._oldest
-        for record in kept:
-            if record.time < oldest.get(record.project, live):
-                oldest[record.project] = record.time
-        if new := oldest.keys() - self._backfilled.keys():
-            self._backfilled |= dict.fromkeys(new, time.monotonic())
+        late = [record for record in kept if record.time < live]
+        for record in late:
+            if record.time < self._oldest.get(record.project, live):
+                self._oldest[record.project] = record.time
+        self._loading.note(set(map(project_of, late)))
 
     def _note_changed(self, now: datetime) -> None:
         for name in self.portfolio.changed:
@@ -261,5 +234,5 @@ class Partition:
             self._unreviewed.discard(name)
             self._arrivals.forget(name)
             self._outcome.statuses[name] = None
-            self._outcome.transitions += self.book.forget(name, now)
+            self.plans.review({name: None}, now)
         self.portfolio.changed.clear()

@@ -7,7 +7,16 @@ from msgspec import Struct
 
 Action = Literal["webhook", "kafka", "alertmanager"]
 Outcome = Literal["waiting", "retrying", "delivered", "refused", "abandoned"]
-Cause = Literal["crossed", "cleared", "finished", "plan removed", "project retired", "acknowledged"]
+Cause = Literal[
+    "crossed",
+    "cleared",
+    "finished",
+    "dormant",
+    "risk closed",
+    "plan removed",
+    "project retired",
+    "acknowledged",
+]
 
 
 class DeliveryStatus(Struct, frozen=True, gc=False):
@@ -20,7 +29,11 @@ class PlanStatus(Struct, kw_only=True):
     subject: str
     state: Literal["ok", "pending", "firing"]
     since: datetime | None = None
+    # When a pending plan will fire, if its value stays as it is.
+    fires_at: datetime | None = None
     acknowledged: datetime | None = None
+    acknowledged_by: str | None = None
+    description: str | None = None
     severity: str | None = None
     owner: str | None = None
     runbook: str | None = None
@@ -40,6 +53,7 @@ class Transition(Struct, kw_only=True):
     summary: str
     cause: Cause = "crossed"
     fired: datetime | None = None
+    acknowledged_by: str | None = None
     subject_name: str | None = None
     signal: str | None = None
     value: float | str | bool | None = None

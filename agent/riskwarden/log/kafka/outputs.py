@@ -12,7 +12,8 @@ from riskwarden.log.interface import Action
 logger = logging.getLogger(__name__)
 # One failure may be the broker's. Several, with a new session before each, are the topic's.
 _STRIKES = 3
-_REFUSAL_SECONDS = 60
+# Each further attempt costs a transaction, so the wait doubles, up to about half an hour.
+_REFUSAL_SECONDS, _DOUBLINGS = 60, 5
 
 
 class Outputs:
@@ -26,8 +27,9 @@ class Outputs:
         return {topic: cause for topic, (cause, until) in self._refusals.items() if now < until}
 
     def refuse(self, topic: str, cause: str) -> None:
-        logger.error("Plans' records for %s go to the dead letters for a minute: %s", topic, cause)
-        self._refusals[topic] = cause, time.monotonic() + _REFUSAL_SECONDS
+        wait = _REFUSAL_SECONDS * 2 ** min(max(self._strikes[topic] - _STRIKES, 0), _DOUBLINGS)
+        logger.error("Plans' records for %s wait in the outbox for %d s: %s", topic, wait, cause)
+        self._refusals[topic] = cause, time.monotonic() + wait
 
     def write(self, producer: KafkaProducer, actions: Iterable[Action]) -> None:
         """First in the transaction and one topic at a time, so that a failure has one suspect."""
