@@ -3,7 +3,7 @@
 import argparse
 import random
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import UTC, datetime
 
 from junitparser import JUnitXml, Skipped
@@ -50,19 +50,35 @@ def peer(content):
     return counts["passed"], counts["failed"], counts["skipped"]
 
 
+def peer_with_names(content):
+    """The same job as riskwarden's."""
+    names, seconds = defaultdict(list), 0.0
+    for suite in JUnitXml.fromstring(content):
+        for case in suite:
+            result = case.result
+            outcome = "passed" if not result else "skipped" if isinstance(result[0], Skipped) else "failed"
+            names[outcome].append(f"{case.classname}.{case.name}")
+            seconds += case.time
+    return len(names["passed"]), len(names["failed"]), len(names["skipped"])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=100_000)
     cases = parser.parse_args().cases
     content = report(cases)
     print(f"{cases:,} cases, {len(content) / 1e6:.1f} MB; CPU seconds, best of 5")
-    for name, read in (("riskwarden", ours), ("junitparser", peer)):
+    for name, read in (
+        ("riskwarden", ours),
+        ("junitparser, counts", peer),
+        ("junitparser, names", peer_with_names),
+    ):
         timings = []
         for _ in range(5):
             start = time.process_time()
             counts = read(content)
             timings.append(time.process_time() - start)
-        print(f"{name:12} {min(timings):.3f}  passed, failed, skipped: {counts}")
+        print(f"{name:20} {min(timings):.3f}  passed, failed, skipped: {counts}")
 
 
 if __name__ == "__main__":

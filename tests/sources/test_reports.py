@@ -10,30 +10,8 @@ from riskwarden.errors import InputError, TooLargeError
 from riskwarden.sources.files import read_files
 from riskwarden.sources.test_reports.junit import parse_seconds
 from riskwarden.sources.test_reports.uploads import translate_report
-from tests.sources.samples import NOW, fold, options
-
-PASS, FAIL, SKIP = "", "<failure/>", "<skipped/>"
-
-
-def suite(*cases, attributes=""):
-    body = "".join(
-        f'<testcase classname="c" name="{name}" time="1">{result}</testcase>' for name, result in cases
-    )
-    return f"<testsuite {attributes}>{body}</testsuite>"
-
-
-def read(text, **more):
-    return translate_report(text.encode(), options(**more))
-
-
-def tally(events):
-    return fold(events)["default"].runs.outcome(("main",))[0]
-
-
-def totals(events):
-    """Runs, and cases passed, failed, skipped and flaky."""
-    sums = tally(events)
-    return sums.runs, sums.passed, sums.failed, sums.skipped, sums.flaky
+from tests.sources.reports import FAIL, PASS, SKIP, read, suite, tally, totals
+from tests.sources.samples import NOW, options
 
 
 @pytest.mark.parametrize(
@@ -80,7 +58,7 @@ def test_an_empty_report_is_accepted_and_clears_no_red():
         ([("a", "<skipped/><error/>")], (0, 1, 0, 0)),
         ([("a", FAIL), ("a", "<error/>"), ("a", PASS)], (0, 0, 0, 1)),
         ([("a", PASS), ("a", FAIL)], (1, 1, 0, 0)),
-        ([("a", FAIL), ("a", FAIL), ("a #2", FAIL)], (0, 3, 0, 0)),
+        ([("a b", FAIL), ("a b", FAIL), ("a b #2", FAIL)], (0, 3, 0, 0)),
         ([("a", PASS), ("a", PASS), ("a", SKIP)], (2, 0, 1, 0)),
         ([('a" status="disabled', PASS)], (0, 0, 1, 0)),
         (

@@ -7,7 +7,10 @@ from typing import Annotated, Literal
 import msgspec
 import typer
 
-Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Events, tracker payloads or reports.")]
+Files = Annotated[
+    list[Path],
+    typer.Argument(metavar="FILE...", help="Events, tracker payloads, test reports, tables or folders."),
+]
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", envvar="RISKWARDEN_CONFIG", help="The YAML configuration.")
 ]

@@ -7,12 +7,14 @@ import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 
 from riskwarden.errors import InputError, TooLargeError
 from riskwarden.sources.event_files import decode_clean_events, put_under
 from riskwarden.sources.options import ReadOptions
+from riskwarden.sources.test_reports.other_formats import refuse_other_format
 from riskwarden.sources.test_reports.outcomes import RunReport, run_events
 from riskwarden_schemas.events import ANY_PROJECT, Event
 
@@ -21,7 +23,8 @@ MAX_FILE_BYTES = 2**29
 _GZIP = b"\x1f\x8b"
 _SMALL = 2**25
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls")
-_PAYLOAD_SUFFIXES = (".json", ".jsonl", ".ndjson", ".xml")
+_XML_SUFFIXES = (".xml", ".trx")
+_PAYLOAD_SUFFIXES = (".json", ".jsonl", ".ndjson", *_XML_SUFFIXES)
 _PAYLOAD_START = re.compile(rb"\s*(\{|\[\s*[\[\]{]|<|\Z)")
 
 logger = logging.getLogger(__name__)
@@ -33,16 +36,18 @@ def read_files(paths: Iterable[Path], options: ReadOptions) -> list[Event]:
     reports: list[RunReport] = []
     has_tables = False
     # Translators and tables are imported only when needed, so that a file of events is read at once.
-    for path in paths:
+    for path in _each_file(paths, options):
         with _naming(path):
             content = _read_content(path).removeprefix(BOM_UTF8)
-        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+        suffix = _suffix(path)
         if suffix in _TABLE_SUFFIXES or not (suffix in _PAYLOAD_SUFFIXES or _PAYLOAD_START.match(content)):
             from riskwarden.sources.table_files import table_events
 
+            with _naming(path):
+                refuse_other_format(content)
             events += table_events(content, str(path), options)
             has_tables = True
-        elif suffix == ".json" and not content.strip():
+        elif suffix == ".json" and not content.strip() and not options.may_lack_report:
             raise InputError(f"{path}: it is empty")
         elif clean := decode_clean_events(content, options):
             events += clean
@@ -50,7 +55,7 @@ def read_files(paths: Iterable[Path], options: ReadOptions) -> list[Event]:
             from riskwarden.sources.payloads import Payload
 
             with _naming(path):
-                payload = Payload(content, options, is_xml=suffix == ".xml")
+                payload = Payload(content, options, is_xml=suffix in _XML_SUFFIXES)
             events += payload.events
             reports += payload.reports
             if not payload.events and not payload.reports:
@@ -65,6 +70,33 @@ def read_files(paths: Iterable[Path], options: ReadOptions) -> list[Event]:
     if events and all(event.project == ANY_PROJECT for event in events):
         logger.warning("No project is named: this applies where its issues are known, or under --project")
     return events
+
+
+def _each_file(paths: Iterable[Path], options: ReadOptions) -> Iterator[Path]:
+    """A folder stands for the files of known kinds in it, at any depth, with `9.xml` before `10.xml`."""
+    for path in paths:
+        if path.is_dir():
+            found = sorted(filter(partial(_is_input, folder=path), path.rglob("*")), key=_natural_order)
+            if not found and not options.may_lack_report:
+                kinds = ", ".join((*_PAYLOAD_SUFFIXES, *_TABLE_SUFFIXES))
+                raise InputError(f"{path}: the folder holds no file that ends in {kinds}")
+            yield from found
+        elif path.exists() or not options.may_lack_report:
+            yield path
+
+
+def _is_input(path: Path, folder: Path) -> bool:
+    """Not what is hidden, nor what macOS and Excel leave beside users' files."""
+    is_hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in path.relative_to(folder).parts)
+    return _suffix(path) in (*_PAYLOAD_SUFFIXES, *_TABLE_SUFFIXES) and not is_hidden and not path.is_dir()
+
+
+def _natural_order(path: Path) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path))
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 @contextmanager

@@ -13,8 +13,9 @@ from riskwarden.sources.jira import payloads as jira
 from riskwarden.sources.jira.site import Site
 from riskwarden.sources.options import ReadOptions
 from riskwarden.sources.test_reports.ctrf import is_ctrf, read_ctrf
-from riskwarden.sources.test_reports.junit import read_junit
-from riskwarden.sources.test_reports.outcomes import RunReport, run_events
+from riskwarden.sources.test_reports.other_formats import refuse_other_format
+from riskwarden.sources.test_reports.outcomes import CutShortError, RunReport, run_events
+from riskwarden.sources.test_reports.xml_reports import read_xml_report
 from riskwarden.sources.translated import finished, without_repeats
 from riskwarden.sources.values import Document
 from riskwarden_schemas.events import Event
@@ -42,8 +43,16 @@ class Payload:
         self.reports: list[RunReport] = []
         self._options = options
         self._site = Site()
+        try:
+            self._read(content, is_xml)
+        except InputError as error:
+            refuse_other_format(content)
+            if not (isinstance(error, CutShortError) and options.may_lack_report):
+                raise
+
+    def _read(self, content: bytes, is_xml: bool) -> None:
         if _XML.match(content) or (is_xml and not content.lstrip().startswith(b"{")):
-            self.reports.append(read_junit(content, options.zone))
+            self.reports.append(read_xml_report(content, self._options.zone))
         else:
             self._read_json(text := JsonText(content))
             # Jira's later issues may have shown which field and statuses the earlier ones use.

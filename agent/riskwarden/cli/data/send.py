@@ -37,13 +37,35 @@ def command(
     branch: Annotated[
         str | None, typer.Option(help="The branch under test.", rich_help_panel=_REPORTS)
     ] = None,
+    commit: Annotated[
+        str | None, typer.Option(help="The commit under test.", rich_help_panel=_REPORTS)
+    ] = None,
+    run_url: Annotated[
+        str | None, typer.Option(help="A link to the CI run.", rich_help_panel=_REPORTS)
+    ] = None,
+    status: Annotated[
+        str | None,
+        typer.Option(help="How the job ended. A failed one is red, report or not.", rich_help_panel=_REPORTS),
+    ] = None,
 ) -> None:
     """Send files to a running agent or its Kafka topic. Nothing is sent unless all can be read."""
     config = load_config(config_file)
-    now = datetime.now(UTC)
-    events = read_files(
-        files, ReadOptions(config, now, project, day_first, decimal, run, suite, shard, attempt, branch)
+    options = ReadOptions(
+        config,
+        datetime.now(UTC),
+        project,
+        day_first,
+        decimal,
+        run=run,
+        suite=suite,
+        shard=shard,
+        attempt=attempt,
+        branch=branch,
+        commit=commit,
+        url=run_url,
+        status=status,
     )
+    events = read_files(files, options)
     if kafka:
         from riskwarden.log.kafka.writer import send_events
 

@@ -1,13 +1,13 @@
 """The Common Test Report Format."""
 
 import json
-from datetime import datetime
+from datetime import UTC
 
 from msgspec import Struct, field
 
 from riskwarden.errors import InputError
-from riskwarden.sources.test_reports.outcomes import RunReport, digest
-from riskwarden.sources.values import Document, amount, optional_time, shaped, title
+from riskwarden.sources.test_reports.outcomes import RunReport, digest, seconds_between
+from riskwarden.sources.values import Document, amount, shaped, title
 from riskwarden_schemas.events import MAX_NAME_LENGTH
 
 
@@ -28,6 +28,8 @@ class Summary(Struct):
 class Environment(Struct, rename="camel"):
     branch_name: str | None = None
     shard_id: str | int | None = None
+    commit: str | None = None
+    build_url: str | None = None
 
 
 class CtrfResults(Struct):
@@ -65,20 +67,13 @@ def read_ctrf(document: Document) -> RunReport:
                 raise InputError(
                     f"{other[:40]!r} is not a CTRF status - at `$.results.tests[{index}].status`"
                 )
-    start, stop = _time(results.summary.start), _time(results.summary.stop)
-    elapsed = amount((stop - start).total_seconds()) if start and stop else None
-    report.time = start or _time(ctrf.timestamp)
+    elapsed = seconds_between(results.summary.start, results.summary.stop)
+    report.started(results.summary.start, UTC)
+    report.started(ctrf.timestamp, UTC)
     report.seconds = elapsed or sum(amount(case.duration) or 0 for case in results.tests) / 1000
     report.run = title(str(ctrf.run_id or "")[:MAX_NAME_LENGTH])
     environment = results.environment or Environment()
-    report.branch = title(environment.branch_name)
+    report.branch, report.commit = title(environment.branch_name), title(environment.commit)
+    report.url = title(environment.build_url)
     report.shard = None if environment.shard_id is None else title(str(environment.shard_id))
     return report
-
-
-def _time(value: float | str | None) -> datetime | None:
-    """A bad time must not lose the results."""
-    try:
-        return optional_time(value)
-    except InputError:
-        return None

@@ -1,90 +1,43 @@
 """JUnit XML in its dialects. Suites' counters are often wrong, so only `testcase` elements count."""
 
-import json
 import re
-from contextlib import suppress
-from datetime import datetime, tzinfo
-from typing import NoReturn
-from xml.parsers import expat
+from collections import defaultdict
+from datetime import tzinfo
+from itertools import compress
+from xml.etree.ElementTree import Element
 
-from riskwarden.errors import InputError, TooLargeError
-from riskwarden.sources.test_reports.outcomes import RunReport, digest
-from riskwarden.sources.values import MAX_TITLE_LENGTH, amount, parse_time
+from riskwarden.errors import TooLargeError
+from riskwarden.sources.test_reports.outcomes import Outcome, RunReport
+from riskwarden.sources.values import MAX_AMOUNT, MAX_TITLE_LENGTH, amount
 
 MAX_DEPTH = 200
 MAX_CASES = 2_000_000
+SUITE_TAGS = ("testsuite", "testsuites", "testrun")
 
 # Of several results in one case, the highest counts.
-_PASSED, _FLAKY, _SKIPPED, _FAILED = range(4)
+_PASSED, _FLAKY, _SKIPPED, _FAILURE, _ERROR = range(5)
+_OUTCOMES: tuple[Outcome, ...] = ("passed", "flaky", "skipped", "failed", "failed")
 _RESULTS = {
-    **dict.fromkeys(("failure", "error"), _FAILED),
-    **dict.fromkeys(("flakyFailure", "flakyError"), _FLAKY),
+    "flakyFailure": _FLAKY,
+    "flakyError": _FLAKY,
     "skipped": _SKIPPED,
+    "failure": _FAILURE,
+    "error": _ERROR,
 }
 _STATUSES = {
     **dict.fromkeys(("disabled", "notrun", "skipped", "ignored", "pending"), _SKIPPED),
-    **dict.fromkeys(("fail", "failed", "failure", "error", "errored"), _FAILED),
+    **dict.fromkeys(("fail", "failed", "failure", "error", "errored"), _FAILURE),
 }
-_FIRST_PIECE = 2**12
-_NEXT_DOCUMENT = re.compile(rb"(\xef\xbb\xbf)?<(\?xml|testsuite)")
-# The characters that XML forbids, and how each is spelled out. A numeric reference may name one too.
-_SPELLED_OUT = {b"&#": b"#"} | {
-    chr(code).encode(): chr(code).encode("unicode_escape")
-    for code in (*range(ord(" ")), 0xFFFE, 0xFFFF)
-    if chr(code) not in "\t\n\r"
-}
-_SUITES = ("testsuite", "testsuites", "testrun")
-
-Attributes = dict[str, str]
-
-
-def read_junit(content: bytes, zone: tzinfo) -> RunReport:
-    """Of one document, or of several in a row. `zone` is that of timestamps which name none."""
-    reader = _Reader(RunReport(digest(content)), zone)
-    content = _legal_text(content)
-    start = len(content) - len(content.lstrip())
-    if start == len(content):
-        raise InputError("it is empty; did the test run write its report?")
-    lines_before = content.count(b"\n", 0, start)
-    while start < len(content):
-        parser = expat.ParserCreate("utf-8")
-        parser.StartElementHandler, parser.EndElementHandler = reader.start, reader.end
-        parser.EntityDeclHandler = parser.AttlistDeclHandler = _refuse_declaration
-        try:
-            start = _parse_document(parser, content, start, reader)
-        except InputError as error:
-            raise type(error)(f"line {lines_before + parser.CurrentLineNumber}: {error}") from None
-        lines_before += parser.CurrentLineNumber - 1
-    return reader.finish()
-
-
-def _legal_text(content: bytes) -> bytes:
-    """Runners copy whatever a test printed, colours and stray bytes too. Spelled out, it loses no run.
-
-    A name only has to differ from the others, so neither this nor ignoring the declared encoding harms it.
-    """
-    content = content.decode(json.detect_encoding(content), "backslashreplace").encode()
-    for written, spelling in _SPELLED_OUT.items():
-        content = content.replace(written, spelling)
-    return content
-
-
-def _parse_document(parser: "expat.XMLParserType", content: bytes, start: int, reader: "_Reader") -> int:
-    """Returns where the next document starts."""
-    try:
-        # The parser copies what it is given, so a short document must not be given all that follows it.
-        at, size = start, _FIRST_PIECE
-        while at < len(content):
-            parser.Parse(content[at : at + size], False)
-            at, size = at + size, size * 2
-        parser.Parse(b"", True)
-    except expat.ExpatError as error:
-        end = start + parser.ErrorByteIndex
-        if reader.depth == 0 and end > start and _NEXT_DOCUMENT.match(content, end):
-            return end
-        cause = f"{expat.ErrorString(error.code)}{'; is the file cut short?' if reader.depth else ''}"
-        raise InputError(f"not well-formed XML: {cause}") from None
-    return len(content)
+# What Gradle, Surefire, unittest, Go, jest and mocha call a failure that belongs to no test.
+_STAND_IN = re.compile(
+    r"(^|\.)(initializationError|executionError|classMethod|TestMain|Failure|\[(build|setup) failed\])$"
+    r"|(^|\.)(setUp|tearDown)(Class|Module)\b|^unittest\.loader\._FailedTest|^pytest\.internal$"
+    r'|^Test suite failed to run|Test execution failure: could be|"(before|after) (all|each)" hook'
+)
+# Gradle retries a class whose set-up failed, and then writes only its tests.
+_CLASS_SET_UP = ("initializationError", "classMethod")
+# These write the rows of a parameterised test under one name, and never a retry as the same case again.
+_WRITES_ROWS = re.compile(r"(jest|vitest|mocha) tests|surefire")
 
 
 def parse_seconds(text: str | None) -> float:
@@ -92,82 +45,160 @@ def parse_seconds(text: str | None) -> float:
     return amount(text and text.removesuffix("s")) or 0.0
 
 
-def _refuse_declaration(*_: object) -> NoReturn:
-    raise InputError("XML entities and default attributes are not allowed")
+def local_name(element: Element) -> str:
+    return element.tag.rpartition("}")[2]
 
 
 class _Suite:
-    def __init__(self, attributes: Attributes, parent: "_Suite | None") -> None:
-        self.name = attributes.get("name", "")[: MAX_TITLE_LENGTH // 4]
-        # Playwright repeats a suite for each browser, and tells them apart by `hostname` alone.
-        self.place: int = hash((parent and parent.place, self.name, attributes.get("hostname")))
-        self.stated_seconds = parse_seconds(attributes.get("time"))
+    def __init__(self, element: Element, parent: "_Suite | None") -> None:
+        self.name: str = element.get("name", "")[: MAX_TITLE_LENGTH // 4]
+        self.depth: int = parent.depth + 1 if parent else 1
+        signs = " ".join(element.attrib.values())[:2000].lower()
+        self.writes_rows: bool = bool(parent and parent.writes_rows) or bool(_WRITES_ROWS.search(signs))
+        self.is_pytest: bool = self.name in ("pytest", "pytest tests") or bool(parent and parent.is_pytest)
+        self.stated_seconds = parse_seconds(element.get("time"))
         self.summed_seconds = 0.0
+        self.names: list[str] = []
+        # By position in `names`: the results that are not a plain pass.
+        self.results: dict[int, int] = {}
+        # By name: where a class's set-up failed for the last time.
+        self.failed_set_ups: dict[str, int] = {}
 
 
-class _Reader:
+class JUnitReader:
+    """Takes finished elements out of a tree that is still being parsed."""
+
     def __init__(self, report: RunReport, zone: tzinfo) -> None:
-        self.depth = 0
         self._report, self._zone = report, zone
-        self._suites = [_Suite({}, None)]
-        self._cases: list[Attributes] = []
-        self._results: list[int] = []
+        self._open: dict[Element, _Suite] = {}
         self._count = 0
-        self._failures: dict[tuple[int, str | None, str], int] = {}
 
-    def start(self, tag: str, attributes: Attributes) -> None:
-        self.depth += 1
-        if self.depth > MAX_DEPTH:
+    def take(self, element: Element, is_whole: bool, parent: _Suite | None = None) -> None:
+        suite = self._open.pop(element, None) or _Suite(element, parent)
+        if suite.depth > MAX_DEPTH:
             raise TooLargeError(f"elements are nested more than {MAX_DEPTH} deep")
-        if tag == "testcase":
-            self._cases.append(attributes)
-            self._results.append(_PASSED)
-        elif tag in _RESULTS and self._results:
-            self._results[-1] = max(self._results[-1], _RESULTS[tag])
-        elif tag in _SUITES:
-            self._suites.append(_Suite(attributes, self._suites[-1]))
-            if self._report.time is None and "timestamp" in attributes:
-                self._report.time = self._timestamp(attributes["timestamp"])
-        elif self.depth == 1:
-            raise InputError(f"the root element is <{tag[:40]}>, and JUnit's is <testsuites> or <testsuite>")
+        self._report.started(element.get("timestamp"), self._zone)
+        children = element[:] if is_whole else element[:-1]
+        cases = element.findall("testcase")
+        if not is_whole and cases and cases[-1] is element[-1]:
+            del cases[-1]
+        del element[: len(children)]
+        if len(cases) < len(children):
+            cases = [child for child in children if self._take_other(child, suite)]
+        self._take_cases(cases, suite)
+        if not is_whole:
+            self._open[element] = suite
+            if len(element) and local_name(element[0]) in SUITE_TAGS:
+                self.take(element[0], False, suite)
+            return
+        self._finish(suite)
+        if parent is None:
+            self._report.seconds += suite.stated_seconds or suite.summed_seconds
+        else:
+            parent.summed_seconds += suite.stated_seconds or suite.summed_seconds
 
-    def end(self, tag: str) -> None:
-        self.depth -= 1
-        if tag == "testcase":
-            self._add(self._cases.pop(), self._results.pop())
-        elif tag in _SUITES:
-            suite = self._suites.pop()
-            self._suites[-1].summed_seconds += suite.stated_seconds or suite.summed_seconds
+    def _take_other(self, child: Element, suite: _Suite) -> bool:
+        """Whether it is a case after all, and so was left."""
+        tag = local_name(child)
+        if tag in ("failure", "error"):
+            self._report.add_stand_in(suite.name or "suite")
+        elif tag in SUITE_TAGS or (tag != "testcase" and len(child)):
+            self.take(child, True, suite)
+        return tag == "testcase"
 
-    def finish(self) -> RunReport:
-        self._report.seconds = self._suites[0].summed_seconds
-        self._report.failed = [name for (*_, name), count in self._failures.items() for _ in range(count)]
-        return self._report
-
-    def _add(self, case: Attributes, result: int) -> None:
-        self._count += 1
+    def _take_cases(self, cases: list[Element], suite: _Suite) -> None:
+        self._count += len(cases)
         if self._count > MAX_CASES:
             raise TooLargeError(f"it holds more than {MAX_CASES:,} test cases")
-        suite, report = self._suites[-1], self._report
-        suite.summed_seconds += parse_seconds(case.get("time"))
-        name, owner = case.get("name", ""), case.get("classname") or suite.name
-        name = (f"{owner}.{name}" if owner and owner != name else name)[:MAX_TITLE_LENGTH]
-        if result == _PASSED and "status" in case:
-            # GoogleTest says "run" of a case that skipped itself.
-            stated = case["result"] if case.get("result") in _STATUSES else case["status"]
-            result = _STATUSES.get(stated.lower(), _PASSED)
-        if result == _SKIPPED:
-            report.skipped.append(name)
-        elif result == _FAILED:
-            identity = (suite.place, case.get("file"), name)
-            self._failures[identity] = self._failures.get(identity, 0) + 1
-        # Some tools write a retry as the same case again. Only a pass after a failure is surely one.
-        elif (self._failures and self._failures.pop((suite.place, case.get("file"), name), 0)) or result:
-            report.flaky.append(name)
-        else:
-            report.passed.append(name)
+        # This loop is most of the time that a large report takes.
+        names, times, default = suite.names, [], suite.name
+        for case in cases:
+            fields = case.attrib
+            try:
+                name, owner = fields["name"], fields["classname"] or default
+                times.append(fields["time"])
+            except KeyError:
+                name, owner = fields.get("name", ""), fields.get("classname") or default
+                times.append(fields.get("time", "0"))
+            names.append(f"{owner}.{name}" if owner != name and owner else name)
+            if len(case) or "status" in fields:
+                self._take_result(case, suite)
+        if not suite.stated_seconds:
+            suite.summed_seconds += _total_seconds(times)
 
-    def _timestamp(self, text: str) -> datetime | None:
-        with suppress(InputError):
-            return parse_time(text, self._zone)
-        return None
+    def _take_result(self, case: Element, suite: _Suite) -> None:
+        result, cause = _PASSED, case
+        for child in case:
+            if (found := _RESULTS.get(tag := local_name(child), _PASSED)) > result:
+                result, cause = found, child
+            elif tag == "testcase" or tag in SUITE_TAGS:
+                (inner := Element("testsuite", name=suite.name)).append(child)
+                self.take(inner, True, suite)
+        if result == _PASSED and (status := case.get("status")):
+            # GoogleTest says "run" of a case that skipped itself.
+            result = _STATUSES.get(case.get("result", ""), _STATUSES.get(status.lower(), _PASSED))
+        if result >= _FAILURE:
+            name, place = case.get("name", ""), len(suite.names) - 1
+            # JUnit 5 gives the same name to one faulty method, which it reports in its own words.
+            if name in _CLASS_SET_UP and not cause.get("type", "").startswith("org.junit"):
+                suite.failed_set_ups[suite.names.pop()] = place
+                return
+            if cause.get("message") == "collection failure":
+                suite.names.pop()
+                self._report.add_stand_in(name)
+                return
+            is_class = suite.writes_rows and name == case.get("classname") == suite.name
+            if is_class or not name or _STAND_IN.search(suite.names[-1][-2000:]):
+                self._report.add_stand_in(suite.names.pop())
+                return
+        if result:
+            suite.results[len(suite.names) - 1] = result
+
+    def _finish(self, suite: _Suite) -> None:
+        names, results, report = suite.names, suite.results, self._report
+        for name, place in suite.failed_set_ups.items():
+            owner = name.rpartition(".")[0] + "."
+            is_retried = place == 0 and len(results) < len(names) and names[0].startswith(owner)
+            if is_retried:
+                report.add(name, "flaky")
+            else:
+                report.add_stand_in(name)
+        if names and max(map(len, names)) > MAX_TITLE_LENGTH:
+            names = [name[:MAX_TITLE_LENGTH] for name in names]
+        if len(set(names)) == len(names):
+            passes = [True] * len(names)
+            for place, result in results.items():
+                report.add(names[place], _OUTCOMES[result])
+                passes[place] = False
+            report.passed += compress(names, passes)
+            return
+        repeats = defaultdict(list)
+        for place, name in enumerate(names):
+            repeats[name].append(results.get(place, _PASSED))
+        for name, found in repeats.items():
+            for result in _merged(name, found, suite) if len(found) > 1 else found:
+                report.add(name, _OUTCOMES[result])
+
+
+def _merged(name: str, results: list[int], suite: _Suite) -> list[int]:
+    """One name several times in a suite: attempts at one test, or else rows, of which each counts."""
+    *earlier, last = results
+    # A method's name is unique, but a sentence may be given to any number of tests.
+    is_unique = suite.is_pytest or (not suite.writes_rows and (" " not in name or name.endswith("()")))
+    if is_unique and min(earlier) >= _FAILURE:
+        return [_FLAKY if last <= _FLAKY else _FAILURE]
+    # pytest-rerunfailures writes a failed attempt as if it had passed.
+    if suite.is_pytest:
+        return [max(*results, _FLAKY)]
+    # A failed test's teardown may add an error.
+    return [_FAILURE] if results == [_FAILURE, _ERROR] else results
+
+
+def _total_seconds(texts: list[str]) -> float:
+    try:
+        seconds = list(map(float, texts))
+        if min(seconds) >= 0 and (total := sum(seconds)) <= MAX_AMOUNT:
+            return total
+    except ValueError:
+        pass  # Read one by one, which is slower.
+    return sum(map(parse_seconds, texts))

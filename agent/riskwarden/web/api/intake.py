@@ -39,6 +39,9 @@ class ReportQuery(ProjectQuery, forbid_unknown_fields=True):
     shard: str | None = None
     attempt: int | None = None
     branch: str | None = None
+    commit: str | None = None
+    url: str | None = None
+    status: str | None = None
 
 
 class PlanQuery(Struct, forbid_unknown_fields=True):
