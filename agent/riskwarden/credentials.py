@@ -1,8 +1,17 @@
 """Reading and comparing the secrets that requests offer."""
 
 import hmac
+import os
 from base64 import b64decode
 from contextlib import suppress
+
+from riskwarden_schemas.config.http import HttpSettings
+
+TOKEN_VARIABLE = "RISKWARDEN_TOKEN"
+
+
+def configured_token(settings: HttpSettings) -> str | None:
+    return settings.token or os.environ.get(TOKEN_VARIABLE) or None
 
 
 def basic_password(authorization: str) -> str:

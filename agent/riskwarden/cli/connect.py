@@ -1,7 +1,7 @@
 """Finds the running agent that a command is meant for."""
 
 from riskwarden.client import AgentClient
-from riskwarden.web.access import configured_token
+from riskwarden.credentials import configured_token
 from riskwarden_schemas.config import Config
 
 

@@ -1,20 +1,13 @@
 """Who may ask what."""
 
-import os
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 
 from riskwarden.addresses import is_loopback
-from riskwarden.credentials import basic_password, same_secret
+from riskwarden.credentials import TOKEN_VARIABLE, basic_password, configured_token, same_secret
 from riskwarden_schemas.config.http import HttpSettings
-
-TOKEN_VARIABLE = "RISKWARDEN_TOKEN"
-
-
-def configured_token(settings: HttpSettings) -> str | None:
-    return settings.token or os.environ.get(TOKEN_VARIABLE) or None
 
 
 def check_access(method: str, headers: Headers, settings: HttpSettings, *, on_loopback: bool) -> None:

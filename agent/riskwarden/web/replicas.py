@@ -13,10 +13,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from riskwarden.credentials import configured_token
 from riskwarden.errors import UnavailableError
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.state.project import Project
-from riskwarden.web.access import configured_token
 from riskwarden.web.requests import agent_of
 from riskwarden_schemas.status import ProjectStatus, Status
 from riskwarden_schemas.status.plans import Transition

@@ -6,11 +6,11 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
 
-from riskwarden.errors import InputError, TooLargeError
+from riskwarden.errors import InputError
 from riskwarden.runtime.agent import Agent
+from riskwarden.web.uploads import Upload
 
 T = TypeVar("T")
-MAX_BODY_BYTES = 64 * 2**20
 
 
 def agent_of(request: Request) -> Agent:
@@ -26,16 +26,10 @@ def read_query(request: Request, shape: type[T]) -> T:
         raise InputError(f"query: {error}") from None
 
 
-async def read_body(request: Request, limit: int = MAX_BODY_BYTES) -> bytes:
-    too_large = TooLargeError(f"the body is larger than {limit:,} bytes")
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > limit:
-            raise too_large
-    return bytes(body)
+async def read_body(request: Request, limit: int | None = None) -> bytes:
+    """Without a `limit`, it is the one that the guard chose for this route."""
+    upload: Upload = request.state.upload
+    return await upload.read(request, limit)
 
 
 def json_response(value: object, status: int = 200) -> Response:

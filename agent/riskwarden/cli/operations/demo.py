@@ -23,7 +23,7 @@ def command(
     from riskwarden.demo.narrator import narrate
     from riskwarden.demo.play import CONFIG, FastClock, play
     from riskwarden.runtime.agent import Agent
-    from riskwarden.web.serve import serve
+    from riskwarden.web.app.serve import serve
 
     logging.basicConfig(format="%(levelname)s %(message)s")
     with (

@@ -21,7 +21,7 @@ def command(
     from riskwarden.addresses import open_port, url_of
     from riskwarden.config import load_config
     from riskwarden.runtime.agent import Agent
-    from riskwarden.web.serve import serve
+    from riskwarden.web.app.serve import serve
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("riskwarden").setLevel(logging.INFO)

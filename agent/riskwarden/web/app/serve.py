@@ -7,8 +7,8 @@ import socket
 import uvicorn
 
 from riskwarden.addresses import is_loopback, url_of
+from riskwarden.credentials import TOKEN_VARIABLE, configured_token
 from riskwarden.runtime.agent import Agent
-from riskwarden.web.access import TOKEN_VARIABLE, configured_token
 from riskwarden.web.app import create_app
 
 logger = logging.getLogger(__name__)

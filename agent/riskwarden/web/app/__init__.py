@@ -1,0 +1,45 @@
+"""The web application: every route behind one guard."""
+
+import httpx
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response, StreamingResponse
+from starlette.routing import Route
+
+from riskwarden.errors import RiskwardenError
+from riskwarden.metrics.page import CONTENT_TYPE, MetricsPage
+from riskwarden.runtime.agent import Agent
+from riskwarden.web.api import intake, queries
+from riskwarden.web.app.guard import Guard, refuse
+from riskwarden.web.pages import routes as page
+
+
+def create_app(agent: Agent, *, on_loopback: bool) -> Starlette:
+    metrics_page = MetricsPage(agent.instruments)
+
+    async def healthy(request: Request) -> Response:
+        return PlainTextResponse("healthy\n") if agent.healthy else PlainTextResponse("stuck\n", 503)
+
+    async def ready(request: Request) -> Response:
+        return PlainTextResponse("ready\n") if agent.ready else PlainTextResponse("not ready\n", 503)
+
+    def metrics(request: Request) -> Response:
+        return StreamingResponse(metrics_page.stream(agent.statuses()), media_type=CONTENT_TYPE)
+
+    app = Starlette(
+        routes=[
+            Route("/-/healthy", healthy),
+            Route("/-/ready", ready),
+            Route("/metrics", metrics),
+            *intake.ROUTES,
+            *queries.ROUTES,
+            *page.ROUTES,
+        ],
+        middleware=[Middleware(Guard, on_loopback=on_loopback)],
+        exception_handlers=dict.fromkeys((HTTPException, RiskwardenError, ClientDisconnect), refuse),
+    )
+    app.state.agent = agent
+    app.state.replicas = httpx.AsyncClient(trust_env=False, timeout=httpx.Timeout(20, connect=2))
+    return app
