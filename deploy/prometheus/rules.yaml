@@ -65,7 +65,7 @@ groups:
       - alert: RiskwardenPlanFiring
         expr: |
           max without (instance, pod) (
-            last_over_time(riskwarden_plan_firing{job="riskwarden", plan!~"schedule-at-risk|budget-at-risk|reliability-worsening|intolerable-risk"}[15m])
+            last_over_time(riskwarden_plan_firing{job="riskwarden", plan!~"schedule-at-risk|budget-at-risk|tests-red|reliability-worsening|intolerable-risk"}[15m])
           ) == 1
           unless on (project, plan, subject)
             last_over_time(riskwarden_plan_delivery_state{job="riskwarden", action="alertmanager"}[15m]) >= 0

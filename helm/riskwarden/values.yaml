@@ -126,7 +126,7 @@ prometheusRule:
     # How long a project's last values count after its series end, so that a restart resolves nothing.
     bridge: 15m
     # A pattern of plans that raise no alert. These default conditions say what other alerts already do.
-    ignoredPlans: schedule-at-risk|budget-at-risk|reliability-worsening|intolerable-risk
+    ignoredPlans: schedule-at-risk|budget-at-risk|tests-red|reliability-worsening|intolerable-risk
 
 # ConfigMaps for the dashboard sidecar of Grafana's chart.
 dashboards:

@@ -9,7 +9,9 @@ from deploy.generate import RULES, generated_files
 from deploy.settings import THRESHOLDS
 from riskwarden.metrics.instruments import Instruments
 from riskwarden.metrics.page import MetricsPage
-from riskwarden.plans.rules import DEFAULT_PLANS
+from riskwarden.plans.rules import default_plans
+from riskwarden.signals.thresholds import Thresholds
+from riskwarden_schemas.config import Config
 from tests.support import needs
 from tests.support.kubernetes import output_of, tool
 from tests.support.statuses import FULL
@@ -47,11 +49,11 @@ def test_each_alert_links_to_its_runbook_entry():
 
 
 def test_the_default_plans_raise_no_second_alert_and_share_the_rules_thresholds():
-    plans = {plan.name: plan for plan in DEFAULT_PLANS}
+    plans = {plan.name: plan for plan in default_plans(Thresholds.of(Config()))}
     assert set(THRESHOLDS["ignoredPlans"].split("|")) == plans.keys()
     plan = plans["schedule-at-risk"]
     ours = [THRESHOLDS[name] for name in ("atRiskProbability", "minProgress", "recoveredProbability")]
-    assert [plan.when.below, plan.when.min_progress, plan.clear.above] == ours
+    assert [plan.when.below, plan.when.min_progress, plan.clear.at_least] == ours
 
 
 def test_no_project_alert_is_critical():

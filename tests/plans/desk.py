@@ -6,7 +6,7 @@ import msgspec
 import yaml
 from msgspec.structs import replace
 
-from riskwarden.plans.rules import check_plans
+from riskwarden.config import check_plans
 from riskwarden.runtime.plans import PartitionPlans
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.status.milestones import Success
@@ -78,7 +78,9 @@ class Desk:
             key: value for key, value in (self.stored | changes.state).items() if value is not None
         }
         self.produced += changes.actions
-        self.statuses |= self.plans.committed([project])
+        self.statuses |= {
+            name: self.plans.concluded(name, FULL).plans for name in self.plans.committed([project])
+        }
         self.made = [each for each in self.audit(project) if each.key not in before]
         return [transition.status for transition in self.made]
 

@@ -1,8 +1,7 @@
 import re
-from typing import get_args
 
 from riskwarden.config import load_config
-from riskwarden_schemas.config.plans import ActionSettings, SignalName
+from riskwarden_schemas.config.plans import ActionSettings
 from tests.support.needs import ROOT
 
 PAGE = (ROOT / "docs" / "guides/plans.md").read_text()
@@ -17,6 +16,6 @@ def test_the_examples_load(tmp_path):
         assert config.plans or config.actions.alertmanagers
 
 
-def test_every_signal_and_shared_setting_is_described():
-    names = (*get_args(SignalName), *ActionSettings.__struct_fields__)
+def test_every_shared_setting_is_described():
+    names = ActionSettings.__struct_fields__
     assert [name for name in names if f"`{name}`" not in PAGE] == []

@@ -1,5 +1,4 @@
 import json
-from typing import get_args
 
 import msgspec
 import pytest
@@ -7,49 +6,69 @@ from msgspec.structs import replace
 
 from riskwarden.actions.messages import notification
 from riskwarden.errors import InputError
-from riskwarden_schemas.config.plans import SignalName
+from riskwarden.signals.catalogue import SIGNALS
 from tests.plans.desk import LATE, Desk, configured, sprint
 from tests.support.statuses import NOW
 
-SPRINT = "Sprint 12 (s12): "
+SPRINT = "Sprint 12 (s12) "
+# One line for each signal that a plan can watch, on tests.support.statuses.FULL.
 CROSSINGS = {
-    "schedule_probability, below: 50%": SPRINT + "the schedule probability is 0.21, which is 0.29 below 0.5",
-    "budget_probability, at_most: '0.44'": SPRINT + "the budget probability is 0.44, at the threshold",
-    "quality_probability, below: 0.95": SPRINT + "the quality probability is 0.9, which is 0.05 below 0.95",
-    "overall_probability, below: 0.2": SPRINT + "the overall probability is 0.15, which is 0.05 below 0.2",
-    "baseline_posterior, below: 0.5": SPRINT + "the baseline posterior is 0.31, which is 0.19 below 0.5",
-    "spi, below: 0.6924": SPRINT + "the SPI is 0.6923, which is 9.2e-05 below 0.6924",
-    "cpi, below: 0.9": SPRINT + "the CPI is 0.828, which is 0.0724 below 0.9",
-    "open_bugs, above: 0": SPRINT + "the number of open bugs is 3, which is 3 above 0",
-    "defect_rate, above: 0.1": SPRINT + "the defect rate is 0.167, which is 0.0667 above 0.1",
-    "disagreement, objective: schedule": SPRINT + "experts, indices and models disagree (schedule)",
+    "schedule_probability, below: 50%": SPRINT + "is 21% likely to end on schedule (the limit is 50%)",
+    "budget_probability, at_most: '0.44'": SPRINT + "is 44% likely to end within budget",
+    "quality_probability, below: 0.901": SPRINT
+    + "is 90% likely to end within its bug limit (the limit is 90.1%)",
+    "overall_probability, below: 0.2": SPRINT
+    + "is 15% likely to end with all its objectives met (the limit is 20%)",
+    "finish_p15, above: '2026-03-12'": SPRINT
+    + "is 15% likely to finish by 2026-03-13 (the limit is 2026-03-12)",
+    "finish_p50, above: '2026-03-14'": SPRINT
+    + "is 50% likely to finish by 2026-03-17 (the limit is 2026-03-14)",
+    "finish_p85, at_most: '2026-03-31'": SPRINT
+    + "is 85% likely to finish by 2026-03-23 (the limit is 2026-03-31)",
+    "days_late, above: 1w": SPRINT + "may finish 9 days late, going by P85 (the limit is 7 days)",
+    "hours_p50, above: 250": SPRINT + "is 50% likely to cost at most 290 hours (the limit is 250)",
+    "hours_p85, above: 300": SPRINT + "is 85% likely to cost at most 340 hours (the limit is 300)",
+    "stuck_issues, above: 0": SPRINT + "has 2 stuck issues",
+    "overdue": SPRINT + "is overdue",
+    "baseline_posterior, below: 0.5": SPRINT
+    + "is 31% likely to do better than usual on schedule (the limit is 50%)",
+    "spi, below: 0.6924": SPRINT + "has a schedule index (SPI) of 0.6923 (the limit is 0.6924)",
+    "cpi, below: 0.9": SPRINT + "has a cost index (CPI) of 0.828 (the limit is 0.9)",
+    "open_bugs, above: 0": SPRINT + "has 3 open bugs",
+    "defect_rate, above: 0.1": SPRINT + "has 0.167 bugs for each point done (the limit is 0.1)",
+    "test_health, at_least: red": "The tests are red",
+    "red_for, above: 4h": "The tests have been red for 3 days (the limit is 4 h)",
+    "next_run_red, above: 50%": "The next test run is 96% likely to be red (the limit is 50%)",
+    "broken_tests, above: 0": "The project has 1 broken test",
+    "flaky_tests, at_least: 1": "The project has 1 flaky test",
     "next_failure, bound: p95, below: 2h": (
-        "tests: the time to the next failure (p95) is 1.14 h, which is 51.7 min below 2 h"
+        "The next failure in tests is 95% likely within 1.1 h (the limit is 2 h)"
     ),
-    "further_failures, above: 20": "tests: the number of further failures is 27, which is 7 above 20",
-    "intensity, above: 1/h": "tests: the failure intensity is 3.13/h, which is 2.13/h above 1/h",
-    "mtbf, below: 1200": "tests: the mean time between failures is 19.2 min, which is 50 s below 20 min",
-    "mission_reliability, below: 0.1": "tests: the mission reliability is 0.07, which is 0.03 below 0.1",
-    "laplace, below: -2": "tests: the Laplace factor is -2.4, which is 0.4 below -2",
-    "trend, below: stable": "tests: the trend is improving, below stable",
-    "flaky_ratio, above: 1%": "tests: the flaky ratio is 0.02, which is 0.01 above 0.01",
-    "risk_level, at_least: iii": "Changing requirements (R1): the risk level is IV, above III",
-    "risk_value, above: 7": "Changing requirements (R1): the risk value is 7.62, which is 0.618 above 7",
+    "further_failures, above: 20": "At most 27 more failures in tests are 50% likely (the limit is 20)",
+    "intensity, above: 1/h": "Failures in tests come at 3.13 an hour (the limit is 1 an hour)",
+    "mtbf, below: 1200": "Failures in tests come 19 min apart on average (the limit is 20 min)",
+    "mission_reliability, below: 0.1": "A mission is 7% likely to see no failure in tests (the limit is 10%)",
+    "laplace, below: -2": "The Laplace factor of tests is -2.4 (the limit is -2)",
+    "trend, below: stable": "Failures in tests are getting rarer",
+    "flaky_ratio, above: 1%": "2% of recent runs had a flaky test (the limit is 1%)",
+    "silence, above: 1m": "The last event of the tests feed was 2 min ago (the limit is 1 min)",
+    "disagreement, objective: schedule": "Experts, indices and models disagree on Sprint 12 (s12)",
+    "risk_level, at_least: iii": "The experts put Changing requirements (R1) at level IV",
+    "risk_value, above: 7": "Changing requirements (R1) has a value of 7.62 (the limit is 7)",
     "risk_conflict, above: 0.3": (
-        "Changing requirements (R1): the experts' conflict is 0.35, which is 0.05 above 0.3"
+        "The experts' conflict over Changing requirements (R1) is 35% (the limit is 30%)"
     ),
-    "silence, above: 1m": "tests: the last event was 2 min ago; the limit is 1 min",
 }
 
 
 def test_every_signal_has_an_example():
-    assert {when.split(",")[0] for when in CROSSINGS} == set(get_args(SignalName))
+    assert {when.split(",")[0] for when in CROSSINGS} == SIGNALS.keys()
 
 
 @pytest.mark.parametrize("when", CROSSINGS)
-def test_a_transition_says_what_crossed_and_by_how_much(when):
+def test_a_transition_says_what_crossed(when):
     desk = Desk(configured(f"name: a, when: {{signal: {when}}}"))
-    desk.show({}, after=120, last_event={"tests": NOW})
+    desk.show(sprint(0, state="overdue") if when == "overdue" else {}, after=120, last_event={"tests": NOW})
     assert [each.summary for each in desk.made] == [CROSSINGS[when]]
 
 

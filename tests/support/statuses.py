@@ -5,10 +5,18 @@ from datetime import UTC, datetime, timedelta
 from msgspec.structs import replace
 
 from riskwarden_schemas.status import IssueCounts, ProjectStatus
-from riskwarden_schemas.status.milestones import Baseline, MilestoneStatus, Success, TrackRecord
+from riskwarden_schemas.status.milestones import (
+    Baseline,
+    MilestoneStatus,
+    Rescue,
+    StuckIssue,
+    Success,
+    TrackRecord,
+)
 from riskwarden_schemas.status.plans import DeliveryStatus, PlanStatus
 from riskwarden_schemas.status.reliability import Band, Quantiles, ReliabilityStatus, TestTotals
 from riskwarden_schemas.status.risks import CrossCheck, RiskStatus
+from riskwarden_schemas.status.tests import BrokenTest, FlakyTest, TestHealth
 
 NOW = datetime(2026, 3, 10, 12, tzinfo=UTC)
 DAY = timedelta(days=1)
@@ -30,8 +38,13 @@ MILESTONE = MilestoneStatus(
     defect_rate=0.166667,
     success=Success(schedule=0.21, budget=0.44, quality=0.9, overall=0.15),
     baseline={"schedule": Baseline(prior=0.55, posterior=0.31, simulated=True)},
+    finish_p15=NOW + 3 * DAY,
     finish_p50=NOW + 7 * DAY,
-    finish_p85=NOW + 11 * DAY,
+    finish_p85=NOW + 13 * DAY,
+    hours_p50=290.0,
+    hours_p85=340.0,
+    stuck=[StuckIssue(id="10012", key="WEB-12", days=31), StuckIssue(id="10014", days=1, blocked=True)],
+    rescue=Rescue(target=0.85, drop_issues=5, days_later=9),
 )
 SOURCE = ReliabilityStatus(
     failures=31,
@@ -51,6 +64,13 @@ SOURCE = ReliabilityStatus(
     coverage=0.884615,
     flaky_ratio=0.02,
 )
+HEALTH = TestHealth(
+    state="red",
+    next_run_red=0.96,
+    red_since=NOW - 3 * DAY,
+    broken=[BrokenTest(name="cart.test_total", since=NOW - 3 * DAY, runs=4, run="812", commit="9f2c1ab")],
+    flaky=[FlakyTest(name="login.test_timeout", rate=0.3)],
+)
 RISK = RiskStatus(
     risk="R1",
     name="Changing requirements",
@@ -67,6 +87,7 @@ PLAN = PlanStatus(
     plan="cut-scope",
     subject="s12",
     state="firing",
+    signal="schedule_probability",
     since=NOW - DAY,
     acknowledged=NOW,
     owner="the-plan-owner",
@@ -81,6 +102,7 @@ FULL = ProjectStatus(
     last_event={"tracker": NOW - DAY, "tests": NOW},
     issues=IssueCounts(todo=4, doing=2, done=9, dropped=1),
     tests=TestTotals(runs=12, passed=1400, failed=9, skipped=30, flaky=2),
+    test_health=HEALTH,
     milestones={"s11": replace(MILESTONE, name="Sprint 11", state="finished"), "s12": MILESTONE},
     track_record=TrackRecord(milestones=11, brier=0.14, base_rate_brier=0.24),
     reliability={"tests": SOURCE},

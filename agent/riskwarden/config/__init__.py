@@ -4,9 +4,11 @@ from pathlib import Path
 
 import msgspec
 
+from riskwarden.actions.receivers import alertmanager_receivers, webhook_receivers
 from riskwarden.errors import InputError
-from riskwarden.plans.rules import check_plans
+from riskwarden.plans.rules import compile_rules
 from riskwarden_schemas.config import Config
+from riskwarden_schemas.config.base import seconds
 
 MAX_CONFIG_BYTES = 4 * 2**20
 
@@ -27,3 +29,17 @@ def load_config(path: Path | None) -> Config:
     if config.models is not None:
         config = msgspec.structs.replace(config, models=str(path.parent / config.models))
     return config
+
+
+def check_plans(config: Config) -> None:
+    """Raises InputError for a plan that could never fire, resolve or be delivered as written."""
+    compile_rules(config)
+    webhook_receivers(config)
+    alertmanager_receivers(config)
+    actions = config.actions
+    if seconds(actions.timeout) <= 0 or seconds(actions.alert_resend) <= 0:
+        raise InputError("`actions.timeout` and `actions.alert_resend` must be more than 0")
+    if not 4 * seconds(actions.alert_resend) <= seconds(actions.alert_lifetime) <= 30 * 86400:
+        raise InputError("`actions.alert_lifetime` must be from four times `actions.alert_resend` to 30d")
+    if seconds(actions.history_pause) > 600:
+        raise InputError("`actions.history_pause` must be at most 10m")

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Hashable
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,8 @@ class _Expansion:
             return {_joined(str(key)): self.expand(value) for key, value in node.items()}
         if isinstance(node, list):
             return [self.expand(value) for value in node]
+        if isinstance(node, date):
+            return node.isoformat()  # As if quoted, since a threshold may be a date.
         return _joined(_REFERENCE.sub(_look_up, node)) if isinstance(node, str) else node
 
 

@@ -1,59 +1,49 @@
 """Writes gauges in Prometheus's text format, several times faster than a client library's collectors."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import msgspec
 
+from riskwarden.signals.entries import Reader, Subject
 from riskwarden_schemas.status import ProjectStatus
 
-Part = TypeVar("Part")
-Subject = TypeVar("Subject")
-Reader = Callable[[Subject], float | None]
 # One subject's labels, and its values with commas between them. Whole lines would take ten times the memory.
 Row = tuple[str, bytes]
 
 
-def label(name: str, value: str) -> str:
-    escaped = value.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")
-    return f',{name}="{escaped}"'
+def labels_text(labels: Mapping[str, str]) -> str:
+    text = ""
+    for name, value in labels.items():
+        escaped = value.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")
+        text += f',{name}="{escaped}"'
+    return text
 
 
-@dataclass(frozen=True)
-class Gauge(Generic[Subject]):
-    """`read` is one reader, or one for each value of the label `by`."""
-
+class Gauge(NamedTuple):
     name: str
     description: str
-    read: Reader[Subject] | Mapping[str, Reader[Subject]]
-    by: str = ""
-
-    def readers(self) -> dict[str, Reader[Subject]]:
-        if isinstance(self.read, Mapping):
-            return {label(self.by, value): read for value, read in self.read.items()}
-        return {"": self.read}
+    # By the text of the labels that each adds.
+    readers: dict[str, Reader]
 
 
-class GaugeTable(Generic[Part, Subject]):
-    """Gauges about one kind of subject. `subjects` lists them, with their labels, from `part` of a status."""
+class GaugeTable:
+    """The gauges about one subject."""
 
-    def __init__(
-        self,
-        part: Callable[[ProjectStatus], Part],
-        subjects: Callable[[Part], Iterable[tuple[str, Subject]]],
-        *gauges: Gauge[Subject],
-    ) -> None:
-        self.part = part
+    def __init__(self, subject: Subject, gauges: list[Gauge]) -> None:
+        self.part = subject.part
         self.gauges = gauges
-        self._subjects = subjects
-        self._readers = [read for gauge in gauges for read in gauge.readers().values()]
+        self._subject = subject
+        self._readers = [read for gauge in gauges for read in gauge.readers.values()]
 
     def rows(self, project_labels: str, status: ProjectStatus) -> tuple[Row, ...]:
         # JSON's numbers are Prometheus's, and msgspec prints them far faster than repr. NaN becomes null too.
         return tuple(
-            (project_labels + labels, msgspec.json.encode([read(subject) for read in self._readers])[1:-1])
-            for labels, subject in self._subjects(self.part(status))
+            (
+                project_labels + labels_text(self._subject.labels(key, member)),
+                msgspec.json.encode([read(member) for read in self._readers])[1:-1],
+            )
+            for key, member in self._subject.members(self.part(status), status.time)
         )
 
     def text(self, rows: Sequence[Row]) -> Iterator[str]:
@@ -65,7 +55,7 @@ class GaugeTable(Generic[Part, Subject]):
             name = f"riskwarden_{gauge.name}"
             samples = [
                 f"{name}{{{labels}{own_label}}} {value}\n"
-                for own_label in gauge.readers()
+                for own_label in gauge.readers
                 for labels, value in zip(subjects, next(columns), strict=False)
                 if value != "null"
             ]

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.plans.evaluator import PlanEvaluator
 from riskwarden.plans.rules import compile_rules
-from riskwarden.signals.catalogue import Kind, subjects_of
+from riskwarden.signals.delivery import watched_milestones
 from riskwarden.signals.scales import Seconds
 from riskwarden.state.portfolio import Portfolio
 from riskwarden.state.versions import time_of
@@ -22,10 +22,11 @@ from riskwarden_schemas.events import (
     Issue,
     Milestone,
     Retirement,
+    Risk,
     TestRun,
     Worklog,
 )
-from riskwarden_schemas.status import ProjectStatus
+from riskwarden_schemas.status import Feed, ProjectStatus
 
 logger = logging.getLogger(__name__)
 
@@ -37,20 +38,11 @@ QUIET_FORECASTS = 100_000
 _SHORTEST_QUIET = timedelta(hours=1)
 _LONGEST_SHARED_QUIET = timedelta(days=1)
 _SPACINGS = (60, 600, 3600, 3 * 3600, 6 * 3600, 12 * 3600, *(86400 * 2**power for power in range(11)))
-_TRACKER = (Issue, Milestone, Worklog)
-_MOVED_BY: dict[Kind, tuple[type, ...]] = {
-    "milestone": _TRACKER,
-    "cross_check": (*_TRACKER, Assessment),
-    "source": (Issue, TestRun, Failure),
-    "risk": (Assessment,),
-    "feed": (*_TRACKER, Assessment, TestRun, Failure),
-}
-_METHODS: dict[Kind, tuple[str, ...]] = {
-    "milestone": ("delivery", "baseline"),
-    "cross_check": ("delivery", "baseline", "risk", "cross-check"),
-    "source": ("reliability",),
-    "risk": ("risk",),
-    "feed": (),
+_EVENTS_OF: dict[Feed, tuple[type, ...]] = {
+    "tracker": (Issue, Milestone, Worklog),
+    "tests": (TestRun,),
+    "failures": (Failure,),
+    "assessments": (Assessment, Risk),
 }
 
 
@@ -60,9 +52,9 @@ def dry_run(
     """Folds the events up to `until`, which are sorted by time, into an empty portfolio."""
     evaluator = PlanEvaluator(config, sends=False)
     events = events[: bisect_right(events, until, key=time_of)]
-    kinds = {rule.kind for rule in compile_rules(config).values()}
-    methods = {method for kind in kinds for method in _METHODS[kind]}
-    moments = [*_moments(events, kinds), until]
+    subjects = {rule.subject for rule in compile_rules(config).values()}
+    methods = {method for subject in subjects for method in subject.methods}
+    moments = [*_moments(events, {feed for subject in subjects for feed in subject.feeds}), until]
     now = events[0].time if events else until
     quiet = _quiet_step(until - now, len({event.project for event in events}))
     drifting: dict[str, datetime] = {}
@@ -91,7 +83,7 @@ def dry_run(
         # One beat for all projects, because scoring them together costs less.
         tick += min(quiet * ((now - tick) // quiet + 1), until - tick)
         for name, status in statuses.items():
-            if times := _drift(status, kinds, config, tick, now):
+            if times := _drift(status, tick, now):
                 drifting[name] = min(times)
         now = min(moments[bisect_right(moments, now)], evaluator.next_due() or until, *drifting.values())
 
@@ -109,9 +101,9 @@ def _quiet_step(span: timedelta, projects: int) -> timedelta:
     return shared
 
 
-def _moments(events: Sequence[Event], kinds: Collection[Kind]) -> list[datetime]:
+def _moments(events: Sequence[Event], feeds: Collection[Feed]) -> list[datetime]:
     """The times of the events that can move a plan. A type with too many keeps the last of each period."""
-    wanted = {Acknowledgement, Retirement}.union(*(_MOVED_BY[kind] for kind in kinds))
+    wanted = {Acknowledgement, Retirement}.union(*(_EVENTS_OF[feed] for feed in feeds))
     times: defaultdict[type, dict[float, datetime]] = defaultdict(dict)
     for event in events:
         if type(event) in wanted:
@@ -134,17 +126,14 @@ def _moments(events: Sequence[Event], kinds: Collection[Kind]) -> list[datetime]
     return sorted(moments)
 
 
-def _drift(
-    status: ProjectStatus, kinds: Collection[Kind], config: Config, tick: datetime, now: datetime
-) -> list[datetime]:
+def _drift(status: ProjectStatus, tick: datetime, now: datetime) -> list[datetime]:
     """When to look again at a project whose signals move with time alone."""
     times = []
-    if "milestone" in kinds or "cross_check" in kinds:
-        for _, milestone in subjects_of("milestone", status, now):
-            if milestone.due is not None and milestone.due > now:
-                times += [milestone.due, max(tick, milestone.start or tick)]
-    if "source" in kinds and "bugs" in status.reliability:
-        times.append(tick)
-    if "risk" in kinds and status.risks and config.risks.expire_after is not None:
+    for milestone in watched_milestones(status).values():
+        times.append(max(tick, milestone.start or tick))
+        if milestone.due is not None and milestone.due > now:
+            times.append(milestone.due)
+    red = status.test_health is not None and status.test_health.state == "red"
+    if red or status.risks or "bugs" in status.reliability:
         times.append(tick)
     return times

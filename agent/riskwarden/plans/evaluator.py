@@ -14,7 +14,10 @@ from riskwarden.plans import transitions
 from riskwarden.plans.audit import AuditTrail, Records
 from riskwarden.plans.rules import Rule, compile_rules
 from riskwarden.plans.watch import Watch
-from riskwarden.signals.catalogue import Kind, Subjects, has_finished, subjects_of
+from riskwarden.signals.catalogue import ending
+from riskwarden.signals.entries import Subject
+from riskwarden.signals.thresholds import Thresholds
+from riskwarden.signals.verdict import conclude
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.plans import Webhook
 from riskwarden_schemas.events import Acknowledgement
@@ -88,7 +91,7 @@ class PlanEvaluator:
     def configure(self, config: Config) -> None:
         """Takes effect at each project's next review. Those that are pending or firing are due at once."""
         self._rules = compile_rules(config)
-        self._config = config
+        self._config, self._thresholds = config, Thresholds.of(config)
         for project, plans in self._projects.items():
             plans.rules = None
             if plans.watches:
@@ -158,6 +161,10 @@ class PlanEvaluator:
             plans.statuses = [self._status(*key, plans.watches.get(key)) for key in shown]
         return plans.statuses
 
+    def concluded(self, project: str, status: ProjectStatus) -> ProjectStatus:
+        """A scored status as it is published: with its plans, its state and the findings."""
+        return conclude(status, self.statuses(project), self._thresholds)
+
     def alerts(self) -> list[Transition]:
         """The firings that Alertmanager must keep hearing of."""
         return list(self._alerts.values())
@@ -172,11 +179,11 @@ class PlanEvaluator:
         unseen = dict(plans.watches)
         known: list[tuple[str, str]] = []
         wake: list[datetime] = []
-        subjects: dict[Kind, Subjects] = {}
+        members: dict[Subject, list[tuple[str, Any]]] = {}
         for rule in plans.rules:
-            if rule.kind not in subjects:
-                subjects[rule.kind] = subjects_of(rule.kind, status, now)
-            for subject, about in subjects[rule.kind]:
+            if rule.subject not in members:
+                members[rule.subject] = rule.subject.find(status, now)
+            for subject, about in members[rule.subject]:
                 if not rule.selects(subject, about):
                     continue
                 key, value = (rule.name, subject), rule.read(about)
@@ -185,7 +192,7 @@ class PlanEvaluator:
                     known.append(key)
                     if watch is None and ready and rule.when.holds(value):
                         watch = Watch(project, *key)
-                    if rule.kind == "feed" and rule.when.threshold >= value:
+                    if rule.subject.kind == "feed" and rule.when.threshold >= value:
                         # Silence grows with no event to prompt a review.
                         wake.append(now + timedelta(seconds=min(rule.when.threshold - value, 1e9) + 0.001))
                 if watch is not None:
@@ -229,10 +236,10 @@ class PlanEvaluator:
     ) -> None:
         """The review did not come across this watch's subject."""
         rule = self._rules.get(watch.plan)
-        if rule is None or rule not in rules or watch.subject in dict(subjects_of(rule.kind, status, now)):
+        if rule is None or rule not in rules or watch.subject in dict(rule.subject.find(status, now)):
             self._end(watch, "plan removed", now)
-        elif ready and has_finished(rule.kind, watch.subject, status):
-            self._end(watch, "finished", now)
+        elif ready and (cause := ending(rule.subject, watch.subject, status)):
+            self._end(watch, cause, now)
         else:
             self._observe(watch, rule, None, None, now)
 
@@ -291,10 +298,11 @@ class PlanEvaluator:
         status = PlanStatus(plan=plan, subject=subject, state="ok")
         if rule := self._rules.get(plan):
             status.severity, status.description = rule.plan.severity, rule.plan.description
+            status.signal, status.actions = rule.plan.when.signal, rule.actions
             status.owner, status.runbook = rule.plan.owner, rule.plan.runbook
         if watch and watch.firing:
             status.state, status.since, status.summary = "firing", watch.firing.time, watch.firing.summary
-            status.owner = status.owner or watch.firing.owner
+            status.owner, status.reasons = status.owner or watch.firing.owner, watch.firing.reasons
             status.acknowledged, status.acknowledged_by = watch.acknowledged, watch.acknowledged_by
             status.deliveries = self.trail.deliveries(watch.firing)
         elif watch and watch.timer:

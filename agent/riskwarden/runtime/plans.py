@@ -14,7 +14,7 @@ from riskwarden.plans.evaluator import PlanEvaluator
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import Acknowledgement
 from riskwarden_schemas.status import ProjectStatus
-from riskwarden_schemas.status.plans import DeliveryStatus, PlanStatus, Transition
+from riskwarden_schemas.status.plans import DeliveryStatus, Transition
 
 logger = logging.getLogger(__name__)
 PLANS_PREFIX = "plans/"
@@ -57,6 +57,9 @@ class PartitionPlans:
         if present := {project: status for project, status in statuses.items() if status is not None}:
             self._made += self._evaluator.review(present, now, loading)
 
+    def concluded(self, project: str, status: ProjectStatus) -> ProjectStatus:
+        return self._evaluator.concluded(project, status)
+
     def acknowledge(self, event: Acknowledgement) -> None:
         self._made += self._evaluator.acknowledge(event)
 
@@ -85,8 +88,8 @@ class PartitionPlans:
         state = {PLANS_PREFIX + key: each and msgspec.json.encode(each) for key, each in records.items()}
         return Changes(state, actions=actions)
 
-    def committed(self, scored: Iterable[str]) -> dict[str, list[PlanStatus]]:
-        """Starts what is owed. Returns the plans of the `scored` projects, and of those whose plans moved."""
+    def committed(self, scored: Iterable[str]) -> set[str]:
+        """Starts what is owed. Returns the `scored` projects, and those whose plans moved."""
         evaluator = self._evaluator
         for delivery in self._producing:
             self._settle(delivery, _DELIVERED)
@@ -98,10 +101,10 @@ class PartitionPlans:
             self.audit = self.audit | {
                 project: evaluator.trail.read(project) for project in evaluator.touched
             }
-        statuses = {project: evaluator.statuses(project) for project in evaluator.touched.union(scored)}
+        projects = evaluator.touched.union(scored)
         for done in (evaluator.changes, evaluator.touched, self._made, self._producing):
             done.clear()
-        return statuses
+        return projects
 
     def _put_off(self, delivery: Delivery, topic: str, cause: str) -> None:
         wanted = topic in self._topics.values()

@@ -7,30 +7,6 @@ from msgspec import Meta, field
 from riskwarden_schemas.config.base import Duration, Section
 from riskwarden_schemas.status.milestones import Objective
 
-SignalName = Literal[
-    "schedule_probability",
-    "budget_probability",
-    "quality_probability",
-    "overall_probability",
-    "baseline_posterior",
-    "spi",
-    "cpi",
-    "open_bugs",
-    "defect_rate",
-    "disagreement",
-    "next_failure",
-    "further_failures",
-    "intensity",
-    "mtbf",
-    "mission_reliability",
-    "laplace",
-    "trend",
-    "flaky_ratio",
-    "risk_level",
-    "risk_value",
-    "risk_conflict",
-    "silence",
-]
 Threshold = float | Annotated[str, Meta(max_length=64, description="Such as 50%, 12h, IV or worsening.")]
 Pattern = Annotated[str, Meta(min_length=1, description="A name, in which * stands for any text.")]
 Text = Annotated[str, Meta(min_length=1, max_length=2048)]
@@ -44,7 +20,7 @@ class Comparison(Section, frozen=True, kw_only=True):
 
 
 class Condition(Comparison, frozen=True, kw_only=True):
-    signal: SignalName
+    signal: Annotated[str, Meta(max_length=64, description="One of those in docs/reference/signals.md.")]
     milestone: Annotated[Pattern | None, Meta(description="Only milestones with this id or name.")] = None
     min_progress: Annotated[float, Meta(ge=0, le=1, description="Share of the milestone's time.")] | None = (
         None

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from riskwarden_schemas.status.findings import DataFinding
+from riskwarden_schemas.status.findings import DataFinding, Finding, ProjectState
 from riskwarden_schemas.status.milestones import MilestoneStatus, TrackRecord
 from riskwarden_schemas.status.plans import PlanStatus, Transition
 from riskwarden_schemas.status.reliability import FailureSource, ReliabilityStatus, TestTotals
@@ -24,8 +24,11 @@ class IssueCounts(Struct, gc=False):
 
 class ProjectStatus(Struct, kw_only=True):
     time: datetime
+    state: ProjectState = "unknown"
+    findings: list[Finding] = []
     labels: dict[str, str] = {}
     last_event: dict[Feed, datetime]
+    silent_feeds: list[Feed] = []
     issues: IssueCounts
     data_findings: list[DataFinding] = []
     tests: TestTotals | None = None

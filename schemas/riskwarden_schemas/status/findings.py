@@ -7,6 +7,13 @@ from msgspec import Struct
 ProjectState = Literal["at-risk", "stale", "watch", "unknown", "on-track"]
 
 
+class Finding(Struct, frozen=True, gc=False):
+    """One reason for a project's state."""
+
+    grade: ProjectState
+    text: str
+
+
 class DataFinding(Struct, frozen=True, gc=False):
     """Something in the data that makes figures doubtful. The text says which setting mends it."""
 

@@ -28,6 +28,8 @@ class PlanStatus(Struct, kw_only=True):
     plan: str
     subject: str
     state: Literal["ok", "pending", "firing"]
+    signal: str | None = None
+    actions: tuple[Action, ...] = ()
     since: datetime | None = None
     # When a pending plan will fire, if its value stays as it is.
     fires_at: datetime | None = None
@@ -38,6 +40,7 @@ class PlanStatus(Struct, kw_only=True):
     owner: str | None = None
     runbook: str | None = None
     summary: str | None = None
+    reasons: list[str] = []
     deliveries: dict[Action, DeliveryStatus] = {}
 
 

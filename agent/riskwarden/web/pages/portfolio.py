@@ -8,9 +8,11 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from riskwarden.signals.verdict import UNKNOWN_LAST, WORST_FIRST, Grade, judge, lowest_chance, open_milestones
-from riskwarden_schemas.config.risks import CrossCheckSettings
+from riskwarden.signals.delivery import UNKNOWN_LAST, lowest_chance, open_milestones
+from riskwarden.signals.project import WORST_FIRST
+from riskwarden.signals.thresholds import Thresholds
 from riskwarden_schemas.status import Feed, ProjectStatus
+from riskwarden_schemas.status.findings import ProjectState
 from riskwarden_schemas.status.milestones import Success
 from riskwarden_schemas.status.risks import RISK_LEVELS, RiskLevel
 
@@ -19,7 +21,7 @@ PAGE_SIZE = 50
 
 class Selection(Struct):
     q: str = ""
-    state: Grade | None = None
+    state: ProjectState | None = None
     page: Annotated[int, Meta(ge=1)] = 1
 
 
@@ -27,7 +29,7 @@ class PortfolioRow(Struct, kw_only=True, gc=False):
     order: tuple[float, ...]
     name: str
     labels: dict[str, str]
-    grade: Grade
+    grade: ProjectState
     finding: str | None
     silent: list[Feed]
     last_event: datetime | None
@@ -42,17 +44,15 @@ class Listing(Struct):
     """One page of the rows that match. `counts` is of those that match the text, whatever their grade."""
 
     rows: list[PortfolioRow]
-    counts: Counter[Grade]
+    counts: Counter[ProjectState]
     matching: int
     total: int
     page: int
     pages: int
 
 
-def summarise(
-    statuses: Mapping[str, ProjectStatus], limits: CrossCheckSettings, now: datetime
-) -> list[PortfolioRow]:
-    return [_row(name, status, limits, now) for name, status in statuses.items()]
+def summarise(statuses: Mapping[str, ProjectStatus], thresholds: Thresholds) -> list[PortfolioRow]:
+    return [_row(name, status, thresholds) for name, status in statuses.items()]
 
 
 def select(rows: list[PortfolioRow], selection: Selection) -> Listing:
@@ -66,28 +66,27 @@ def select(rows: list[PortfolioRow], selection: Selection) -> Listing:
     return Listing(shown, Counter(row.grade for row in found), len(matching), len(rows), page, pages)
 
 
-def _row(name: str, status: ProjectStatus, limits: CrossCheckSettings, now: datetime) -> PortfolioRow:
-    verdict = judge(status, limits, now)
+def _row(name: str, status: ProjectStatus, thresholds: Thresholds) -> PortfolioRow:
     level = status.risks[0].level if status.risks else None
     firing = sum(plan.state == "firing" for plan in status.plans)
     key = next(iter(open_milestones(status)), None)
     milestone = status.milestones[key] if key else None
     chance = lowest_chance(milestone) if milestone else UNKNOWN_LAST
-    silences = [status.last_event[feed] for feed in verdict.silent]
+    silences = [status.last_event[feed] for feed in status.silent_feeds]
     return PortfolioRow(
         # A probability that is no cause for concern only breaks ties.
         order=(
-            WORST_FIRST.index(verdict.grade),
-            min(chance, limits.model_calm_from),
+            WORST_FIRST.index(status.state),
+            min(chance, thresholds.watch_below),
             -RISK_LEVELS.index(level or "I"),
             -firing,
             chance,
         ),
         name=name,
         labels=status.labels,
-        grade=verdict.grade,
-        finding=verdict.findings[0].text if verdict.findings else None,
-        silent=verdict.silent,
+        grade=status.state,
+        finding=status.findings[0].text if status.findings else None,
+        silent=status.silent_feeds,
         last_event=min(silences) if silences else max(status.last_event.values(), default=None),
         risk_level=level,
         firing=firing,

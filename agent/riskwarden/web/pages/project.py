@@ -8,7 +8,7 @@ from riskwarden.errors import InputError
 from riskwarden.forecasts.reliability.curve import Curve
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.forecasts.what_if import Change, Comparison, compare
-from riskwarden.signals.verdict import open_milestones
+from riskwarden.signals.delivery import open_milestones
 from riskwarden.state.project import Project
 from riskwarden_schemas.status import ProjectStatus
 from riskwarden_schemas.status.milestones import PastForecast, Story

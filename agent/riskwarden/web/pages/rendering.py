@@ -11,7 +11,10 @@ from starlette.responses import HTMLResponse, Response
 
 from riskwarden import formatting
 from riskwarden.errors import InputError, RiskwardenError, TooLargeError
-from riskwarden.signals import verdict
+from riskwarden.signals.delivery import AIMS, milestone_title
+from riskwarden.signals.project import WORST_FIRST
+from riskwarden.signals.reliability import FEED_OF_SOURCE
+from riskwarden.signals.thresholds import Thresholds
 from riskwarden.web.pages import filters
 from riskwarden.web.pages.charts.calibration import calibration_chart
 from riskwarden.web.pages.charts.failures import failure_chart
@@ -51,8 +54,7 @@ _TEMPLATES.globals |= {
         *(
             filters.link,
             filters.element_id,
-            verdict.grade_of,
-            verdict.milestone_title,
+            milestone_title,
             heat_map,
             largest_moves,
         ),
@@ -60,9 +62,9 @@ _TEMPLATES.globals |= {
     )
 }
 _TEMPLATES.globals |= {
-    "AIMS": verdict.AIMS,
-    "GRADES": verdict.WORST_FIRST,
-    "FEED_OF_SOURCE": verdict.FEED_OF_SOURCE,
+    "AIMS": AIMS,
+    "GRADES": WORST_FIRST,
+    "FEED_OF_SOURCE": FEED_OF_SOURCE,
     "LEVELS": {"probability": PROBABILITY_LEVELS, "severity": SEVERITY_LEVELS, "level": RISK_LEVELS},
     "UNKNOWN": formatting.UNKNOWN,
 }
@@ -74,7 +76,7 @@ def render(request: Request, template: str, code: int = 200, **context: object) 
     text = _TEMPLATES.get_template(template).render(
         now=agent.clock(),
         zone=ZoneInfo(config.calendar.timezone),
-        limits=config.risks.cross_check,
+        thresholds=Thresholds.of(config),
         scales=config.risks.scales.shown(),
         matrix=config.risks.matrix,
         **context,

@@ -11,7 +11,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from riskwarden.errors import InputError, RiskwardenError
-from riskwarden.signals.verdict import judge, open_milestones
+from riskwarden.signals.delivery import open_milestones
+from riskwarden.signals.thresholds import Thresholds
 from riskwarden.web.access import configured_token
 from riskwarden.web.api import intake
 from riskwarden.web.pages.assessment import read_assessment, risk_choices
@@ -62,7 +63,6 @@ def project(request: Request) -> Response:
         focus=focus,
         status=status,
         current=agent.complete,
-        verdict=judge(status, agent.config.risks.cross_check, agent.clock()),
         unfinished=open_milestones(status),
         finished=finished_milestones(status),
         detail=inspect_project(
@@ -102,7 +102,7 @@ async def acknowledge(request: Request) -> Response:
 def _own_rows(request: Request) -> list[PortfolioRow]:
     require_complete(request)
     agent = agent_of(request)
-    return summarise(agent.statuses(), agent.config.risks.cross_check, agent.clock())
+    return summarise(agent.statuses(), Thresholds.of(agent.config))
 
 
 def _form(request: Request, form: QueryParams, code: int = 200, error: str | None = None) -> Response:
