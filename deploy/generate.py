@@ -1,4 +1,4 @@
-"""Writes the dashboards, and the alert rules for plain Prometheus: `python -m deploy.generate`."""
+"""Writes the alert rules, the dashboards and the manual's tables: `python -m deploy.generate`."""
 
 import json
 from pathlib import Path
@@ -6,22 +6,31 @@ from string import Template
 
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
+from deploy import alerts, manual
 from deploy.grafana import agent, portfolio, project
-from deploy.settings import CHART, RULE_SETTINGS, THRESHOLDS
+from deploy.settings import CHART, PAGE, ROOT, RULE_SETTINGS, THRESHOLDS
 
 RULES = Path(__file__).parent / "prometheus" / "rules.yaml"
+RUNBOOK = ROOT / "agent" / "riskwarden" / "web" / "pages" / "static" / "runbook.html"
+_NOTICE = "# Generated from deploy/alerts and the chart's values.yaml by `python -m deploy.generate`.\n"
 
 
 def rules(**overrides: object) -> str:
-    values = THRESHOLDS | {"job": "riskwarden", "runbookUrl": RULE_SETTINGS["runbookUrl"]} | overrides
-    source = (CHART / "rules.yaml").read_text().split("\ngroups:", 1)[1]
-    notice = "# Generated from helm/riskwarden/rules.yaml and values.yaml by `python -m deploy.generate`."
+    page = RULE_SETTINGS["pageUrl"] or PAGE
+    runbook = RULE_SETTINGS["runbookUrl"] or f"{page}/static/{RUNBOOK.name}"
+    values = THRESHOLDS | {"job": "riskwarden", "pageUrl": page, "runbookUrl": runbook} | overrides
     # Prometheus's own $labels and $value stay.
-    return f"{notice}\ngroups:{Template(source).safe_substitute(values)}"
+    return _NOTICE + Template(alerts.template()).safe_substitute(values)
 
 
 def generated_files() -> dict[Path, str]:
-    files = {RULES: rules()}
+    signals = ROOT / "docs" / "reference" / "signals.md"
+    files = {
+        RULES: rules(),
+        CHART / "rules.yaml": _NOTICE + alerts.template(),
+        RUNBOOK: manual.runbook_page((ROOT / "docs" / "runbook.md").read_text()),
+        signals: manual.with_tables(signals.read_text()),
+    }
     for name, module in {"portfolio": portfolio, "project": project, "agent": agent}.items():
         text = json.dumps(module.build(), cls=JSONEncoder, indent=2, sort_keys=True)
         files[CHART / "dashboards" / f"{name}.json"] = text + "\n"

@@ -6,9 +6,8 @@ from grafana_foundation_sdk.models.dashboard import Dashboard, DashboardLinkType
 from deploy.grafana import shared
 from deploy.grafana.panels import Look, Panel, figure, graph, listing, timeline
 from deploy.grafana.shared import AGE, DECIMAL, DURATION, LEVEL, NUMBER, PROBABILITY, PROBLEMS, SHARE, TREND
+from deploy.settings import PAGE
 
-# The chart replaces this with the ingress's address.
-_PAGE = "http://localhost:9464"
 _SCOPE = shared.Scope('job="$job", project="$project"')
 _by = _SCOPE.by
 
@@ -18,8 +17,8 @@ def build() -> Dashboard:
         "project", "One project's milestones, failures, risks and plans.", _SCOPE, since="14d"
     )
     board.with_variable(shared.label_variable("project", 'riskwarden_project_info{job="$job"}'))
-    page = TextBoxVariable("page").label("Agent's address").default_value(_PAGE)
-    board.with_variable(page.current(VariableOption(True, _PAGE, _PAGE)))
+    page = TextBoxVariable("page").label("Agent's address").default_value(PAGE)
+    board.with_variable(page.current(VariableOption(True, PAGE, PAGE)))
     link = DashboardLink("Reasons and what-if").type(DashboardLinkType.LINK).target_blank(True)
     board.link(link.url("${page:raw}/project?name=${project:percentencode}").icon("external link"))
     rows = {"Now": _figures(), "Milestones": _milestones(), "Reliability": _reliability(), "Risks": _risks()}

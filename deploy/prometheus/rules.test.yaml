@@ -28,8 +28,9 @@ tests:
           - exp_labels: &sprint {job: riskwarden, severity: warning, project: web, team: shop, milestone: "7", objective: schedule}
             exp_annotations:
               summary: A milestone is unlikely to meet an objective.
-              description: Sprint 7 of web has a 20% chance of meeting its schedule objective.
-              runbook_url: docs/runbook.md#riskwardenmilestoneatrisk
+              description: Sprint 7 of web is 20% likely to meet its schedule objective.
+              link: http://localhost:9464/project?name=web
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardenmilestoneatrisk
       # Between the two thresholds it stays.
       - eval_time: 3h
         alertname: RiskwardenMilestoneAtRisk
@@ -37,9 +38,70 @@ tests:
           - exp_labels: *sprint
             exp_annotations:
               summary: A milestone is unlikely to meet an objective.
-              runbook_url: docs/runbook.md#riskwardenmilestoneatrisk
-              description: Sprint 7 of web has a 40% chance of meeting its schedule objective.
+              link: http://localhost:9464/project?name=web
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardenmilestoneatrisk
+              description: Sprint 7 of web is 40% likely to meet its schedule objective.
       - {eval_time: 3h35m, alertname: RiskwardenMilestoneAtRisk}
+
+  - name: P85 a week past due alerts, unless the milestone has its ticket for being at risk
+    interval: 5m
+    input_series:
+      - {series: 'riskwarden_milestone_late_seconds{job="riskwarden", project="a&b", milestone="7"}', values: 777600x20 500000x20 86400x20}
+      - {series: 'riskwarden_milestone_progress_ratio{job="riskwarden", project="a&b", milestone="7"}', values: 0.5x62}
+      - {series: 'riskwarden_milestone_late_seconds{job="riskwarden", project="a&b", milestone="8"}', values: 777600x62}
+      - {series: 'riskwarden_milestone_progress_ratio{job="riskwarden", project="a&b", milestone="8"}', values: 0.5x62}
+      - {series: 'riskwarden_success_probability{job="riskwarden", project="a&b", milestone="8", objective="schedule"}', values: 0.1x20 0.6x41}
+    alert_rule_test:
+      - eval_time: 3h
+        alertname: RiskwardenMilestoneLate
+        exp_alerts:
+          - exp_labels: {job: riskwarden, severity: warning, project: a&b, milestone: "7"}
+            exp_annotations:
+              summary: A milestone may finish well past its due date.
+              description: 7 of a&b may finish 6 days late, going by P85.
+              link: http://localhost:9464/project?name=a%26b
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardenmilestonelate
+      - {eval_time: 5h, alertname: RiskwardenMilestoneLate}
+
+  - name: tests that stay red alert, and those that were soon mended do not
+    interval: 5m
+    input_series:
+      - {series: 'riskwarden_tests_red_since_timestamp_seconds{job="riskwarden", project="web"}', values: 0x62 stale}
+      - {series: 'riskwarden_broken_tests{job="riskwarden", project="web"}', values: 3x62}
+      - {series: 'riskwarden_tests_red_since_timestamp_seconds{job="riskwarden", project="app"}', values: 0x20 stale _x20 12600x20}
+    alert_rule_test:
+      - {eval_time: 4h, alertname: RiskwardenTestsRed}
+      - eval_time: 5h
+        alertname: RiskwardenTestsRed
+        exp_alerts:
+          - exp_labels: {job: riskwarden, severity: warning, project: web}
+            exp_annotations:
+              summary: A main line stays red.
+              description: The tests of web have been red for 5 hours, with 3 broken.
+              link: http://localhost:9464/project?name=web
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardentestsred
+      - {eval_time: 5h30m, alertname: RiskwardenTestsRed}
+
+  - name: a rule gives way to a plan on its signal that makes a ticket, and to no other
+    interval: 5m
+    input_series:
+      - {series: 'riskwarden_risk_level{job="riskwarden", project="web", risk="R1"}', values: 4x20}
+      - {series: 'riskwarden_plan_pushed{job="riskwarden", project="web", plan="intolerable-risk", subject="R1", signal="risk_level"}', values: 0x20}
+      - {series: 'riskwarden_plan_pushed{job="riskwarden", project="web", plan="talk", subject="R1", signal="risk_conflict"}', values: 1x20}
+      - {series: 'riskwarden_risk_level{job="riskwarden", project="web", risk="R2"}', values: 4x20}
+      - {series: 'riskwarden_plan_pushed{job="riskwarden", project="web", plan="intolerable-risk", subject="R2", signal="risk_level"}', values: 1x20}
+      - {series: 'riskwarden_risk_level{job="riskwarden", project="web", risk="R3"}', values: 4x20}
+      - {series: 'riskwarden_plan_pushed{job="riskwarden", project="web", plan="freeze", subject="R3", signal="risk_level"}', values: 0x20}
+    alert_rule_test:
+      - eval_time: 1h
+        alertname: RiskwardenRiskLevelHigh
+        exp_alerts:
+          - exp_labels: {job: riskwarden, severity: warning, project: web, risk: R1}
+            exp_annotations:
+              summary: The experts rank a risk high.
+              description: The experts put R1 of web at level 4 of 4.
+              link: http://localhost:9464/project?name=web
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardenrisklevelhigh
 
   - name: a project that moves to another replica keeps its one alert, until its series ends
     interval: 5m
@@ -57,8 +119,9 @@ tests:
           - exp_labels: {job: riskwarden, severity: warning, project: web, team: shop, risk: R1}
             exp_annotations:
               summary: The experts rank a risk high.
-              description: Risk R1 of web is at level 4 of 4.
-              runbook_url: docs/runbook.md#riskwardenrisklevelhigh
+              description: The experts put R1 of web at level 4 of 4.
+              link: http://localhost:9464/project?name=web
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardenrisklevelhigh
       - {eval_time: 1h15m, alertname: RiskwardenRiskLevelHigh, exp_alerts: *high-risk}
       - {eval_time: 2h, alertname: RiskwardenRiskLevelHigh}
 
@@ -79,7 +142,8 @@ tests:
             exp_annotations:
               summary: Failures are coming faster.
               description: The time between failures of web (tests) is shrinking.
-              runbook_url: docs/runbook.md#riskwardenreliabilityworsening
+              link: http://localhost:9464/project?name=web
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardenreliabilityworsening
       - {eval_time: 23h, alertname: RiskwardenDisagreement}
       - eval_time: 1d
         alertname: RiskwardenDisagreement
@@ -88,7 +152,8 @@ tests:
             exp_annotations:
               summary: The experts, the index and the models disagree.
               description: Some are worried about the budget of 7 in web, and others are calm.
-              runbook_url: docs/runbook.md#riskwardendisagreement
+              link: http://localhost:9464/project?name=web
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardendisagreement
       - eval_time: 1h
         alertname: RiskwardenForecastFailing
         exp_alerts:
@@ -96,7 +161,8 @@ tests:
             exp_annotations:
               summary: A project cannot be scored.
               description: A method fails on web, so its figures are missing.
-              runbook_url: docs/runbook.md#riskwardenforecastfailing
+              link: http://localhost:9464/project?name=web
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardenforecastfailing
 
   - name: a plan alerts, unless it is a default condition or the agent has pushed it
     interval: 5m
@@ -115,7 +181,8 @@ tests:
             exp_annotations:
               summary: A contingency plan has started.
               description: Plan cut-scope fires for 7 of web.
-              runbook_url: docs/runbook.md#riskwardenplanfiring
+              link: http://localhost:9464/project?name=web
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardenplanfiring
       - {eval_time: 10m, alertname: RiskwardenPlanFiring, exp_alerts: *plan}
 
   # The tests' clock starts at 0, so -428400 is an hour short of five days before it.
@@ -137,13 +204,15 @@ tests:
           - exp_labels: {job: riskwarden, severity: warning, project: web, team: shop, feed: tracker}
             exp_annotations:
               summary: A project's forecasts rest on old data.
-              description: The last tracker event of web is 5d 2h 0m 0s old.
-              runbook_url: docs/runbook.md#riskwardensourcesilent
+              description: The last tracker event of web is 5 days old.
+              link: http://localhost:9464/project?name=web
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardensourcesilent
           - exp_labels: {job: riskwarden, severity: warning, project: app, feed: tests}
             exp_annotations:
               summary: A project's forecasts rest on old data.
-              runbook_url: docs/runbook.md#riskwardensourcesilent
-              description: The last tests event of app is 5d 2h 0m 0s old.
+              link: http://localhost:9464/project?name=app
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardensourcesilent
+              description: The last tests event of app is 5 days old.
 
   - name: one replica down is a ticket, all of them or none at all is a page
     interval: 5m
@@ -160,7 +229,7 @@ tests:
             exp_annotations:
               summary: A replica is out of service.
               description: a is unready or cannot be scraped, though others are ready.
-              runbook_url: docs/runbook.md#riskwardenreplicadown
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardenreplicadown
       - {eval_time: 1h, alertname: RiskwardenReplicaDown}
       - eval_time: 40m
         alertname: RiskwardenDown
@@ -168,8 +237,8 @@ tests:
           - exp_labels: {job: riskwarden, severity: critical}
             exp_annotations:
               summary: No agent answers.
-              description: Prometheus can scrape no replica, so webhooks may be lost and project alerts end.
-              runbook_url: docs/runbook.md#riskwardendown
+              description: Prometheus can scrape no replica, so webhooks may be lost and project alerts end. Read the error on its targets page, and the agent's last log line.
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardendown
       - {eval_time: 2h, alertname: RiskwardenDown, exp_alerts: *down}
 
   - name: readiness, lag and reloads alert when they last
@@ -191,7 +260,7 @@ tests:
             exp_annotations:
               summary: The agent takes no events.
               description: No replica has loaded its state and can reach its log.
-              runbook_url: docs/runbook.md#riskwardennotready
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardennotready
       - eval_time: 20m
         alertname: RiskwardenLagging
         exp_alerts:
@@ -199,7 +268,7 @@ tests:
             exp_annotations:
               summary: The agent is behind its log.
               description: b has 20k records to read, and plans wait.
-              runbook_url: docs/runbook.md#riskwardenlagging
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardenlagging
       - eval_time: 20m
         alertname: RiskwardenReloadFailed
         exp_alerts:
@@ -207,7 +276,7 @@ tests:
             exp_annotations:
               summary: Changed files were refused.
               description: The agent still runs on its previous config.
-              runbook_url: docs/runbook.md#riskwardenreloadfailed
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardenreloadfailed
 
   - name: counted faults alert for an hour, even those from before the first scrape
     interval: 5m
@@ -225,7 +294,7 @@ tests:
             exp_annotations:
               summary: Events left Kafka before they were read.
               description: There is a gap in the offsets, so counts and forecasts may be wrong.
-              runbook_url: docs/runbook.md#riskwardeneventslost
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardeneventslost
       - {eval_time: 2h, alertname: RiskwardenEventsLost}
       - {eval_time: 2h, alertname: RiskwardenEventsRejected}
       - eval_time: 2h10m
@@ -233,9 +302,9 @@ tests:
         exp_alerts:
           - exp_labels: {job: riskwarden, severity: warning}
             exp_annotations:
-              summary: Events are being refused.
-              description: About 3 events or payloads were refused in the last hour.
-              runbook_url: docs/runbook.md#riskwardeneventsrejected
+              summary: A sender's events are being refused.
+              description: About 3 events or payloads were invalid in the last hour.
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardeneventsrejected
       - {eval_time: 4h, alertname: RiskwardenEventsRejected}
       - eval_time: 2h10m
         alertname: RiskwardenActionFailed
@@ -244,7 +313,7 @@ tests:
             exp_annotations:
               summary: A plan's action failed for good.
               description: A plan changed state, and its webhook receiver was not told.
-              runbook_url: docs/runbook.md#riskwardenactionfailed
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardenactionfailed
       - {eval_time: 4h, alertname: RiskwardenActionFailed}
 
   - name: actions that are retried in vain, and imports that never succeed
@@ -266,7 +335,7 @@ tests:
             exp_annotations:
               summary: A plan's receiver does not answer.
               description: 2 actions wait for delivery on a.
-              runbook_url: docs/runbook.md#riskwardenactionsstuck
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardenactionsstuck
       - eval_time: 1h
         alertname: RiskwardenImportFailing
         exp_alerts:
@@ -274,4 +343,4 @@ tests:
             exp_annotations:
               summary: A scheduled import keeps failing.
               description: Every run of the import jira in the last day failed.
-              runbook_url: docs/runbook.md#riskwardenimportfailing
+              runbook_url: http://localhost:9464/static/runbook.html#riskwardenimportfailing

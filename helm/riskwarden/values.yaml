@@ -105,17 +105,22 @@ prometheusRule:
   labels: {}
   # The job that scrapes the agent. Empty: NAMESPACE/NAME, as the ServiceMonitor calls it.
   job: ""
-  # Where you publish docs/runbook.md.
-  runbookUrl: docs/runbook.md
+  # The agent's page, to which alerts link. Empty: config.http.public_url, the ingress, or localhost.
+  pageUrl: ""
+  # Where you publish docs/runbook.md. Empty: the agent's copy, which is away while the agent is down.
+  runbookUrl: ""
   # Names of alerts to leave out.
   disabled: []
-  # The only place where the rules' thresholds are set. deploy/prometheus/rules.yaml is made from these.
+  # They start at the agent's own defaults. deploy/prometheus/rules.yaml is made from these.
   thresholds:
     # A milestone is at risk below this probability, once this share of its time has passed...
     atRiskProbability: 0.3
     minProgress: 0.2
     # ...and stays so until it is back at this one.
     recoveredProbability: 0.5
+    # How far P85 may be past the due date, and how long a main line may stay red.
+    lateDays: 7
+    redHours: 4
     riskLevel: 4
     projectFor: 1h
     disagreementFor: 1d

@@ -5,13 +5,10 @@ import re
 import pytest
 import yaml
 
-from deploy.generate import RULES, generated_files
-from deploy.settings import THRESHOLDS
+from deploy.generate import RULES, RUNBOOK, generated_files
+from deploy.settings import AGENT_THRESHOLDS, THRESHOLDS
 from riskwarden.metrics.instruments import Instruments
 from riskwarden.metrics.page import MetricsPage
-from riskwarden.plans.rules import default_plans
-from riskwarden.signals.thresholds import Thresholds
-from riskwarden_schemas.config import Config
 from tests.support import needs
 from tests.support.kubernetes import output_of, tool
 from tests.support.statuses import FULL
@@ -45,15 +42,15 @@ def test_each_alert_links_to_its_runbook_entry():
     headings = re.findall(r"^### (\w+)$", (needs.ROOT / "docs" / "runbook.md").read_text(), re.MULTILINE)
     assert headings == list(ALERTS)
     for name, rule in ALERTS.items():
-        assert rule["annotations"]["runbook_url"] == f"docs/runbook.md#{name.lower()}"
+        assert (
+            rule["annotations"]["runbook_url"] == f"http://localhost:9464/static/runbook.html#{name.lower()}"
+        )
+        assert f'id="{name.lower()}"' in RUNBOOK.read_text()
+    assert "<a " not in RUNBOOK.read_text(), "the agent serves no other page of the manual"
 
 
-def test_the_default_plans_raise_no_second_alert_and_share_the_rules_thresholds():
-    plans = {plan.name: plan for plan in default_plans(Thresholds.of(Config()))}
-    assert set(THRESHOLDS["ignoredPlans"].split("|")) == plans.keys()
-    plan = plans["schedule-at-risk"]
-    ours = [THRESHOLDS[name] for name in ("atRiskProbability", "minProgress", "recoveredProbability")]
-    assert [plan.when.below, plan.when.min_progress, plan.clear.at_least] == ours
+def test_the_rules_start_at_the_agents_thresholds_and_ignore_its_default_plans():
+    assert {name: THRESHOLDS[name] for name in AGENT_THRESHOLDS} == AGENT_THRESHOLDS
 
 
 def test_no_project_alert_is_critical():

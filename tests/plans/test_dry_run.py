@@ -74,9 +74,10 @@ def test_each_kind_of_signal_is_scored_during_the_history(when):
 
 def test_a_long_history_is_thinned_and_says_so(monkeypatch, caplog):
     monkeypatch.setattr(dry_run_module, "MOMENTS_FOR_A_TYPE", 10)
+    monkeypatch.setattr(dry_run_module, "QUIET_MOMENTS", 1)
     events = [view(hour / 24, "high" if hour >= 100 else "low") for hour in range(240)]
     assert timeline(events, configured(FREEZE), at=10) == [(day(119 / 24), "crossed")]
-    assert "steps of up to 1 d" in caplog.text
+    assert "steps of up to 24 h" in caplog.text
 
 
 def test_many_projects_are_looked_at_less_often_but_a_timer_stays_exact(monkeypatch, caplog):

@@ -94,7 +94,7 @@ def test_a_missing_voice_is_not_agreement():
     desk = Desk(configured("name: a, when: {signal: disagreement}, clear: {for: 0}"))
     agreed = {"cross_checks": [replace(CHECK, disagreement=False)]}
     assert desk.show({"cross_checks": [replace(CHECK, summary="Worried: the index.")]}) == ["firing"]
-    assert desk.made[0].reasons == ["schedule: Worried: the index."]
+    assert desk.made[0].reasons == ["On schedule. Worried: the index."]
     assert desk.show(agreed, errors=FAILED) == []
     assert desk.show(agreed) == ["resolved"]
 
@@ -281,6 +281,7 @@ def test_the_default_conditions_show_and_send_nothing():
         ("intolerable-risk", "R1"): "firing",
         ("reliability-worsening", "tests"): "firing",
         ("schedule-at-risk", "s12"): "firing",
+        ("tests-red", "tests"): "firing",
     }
     assert desk.owed() == desk.dispatcher.alerts == desk.produced == []
 

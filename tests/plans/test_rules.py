@@ -83,9 +83,12 @@ def test_the_message_has_its_fields_and_keeps_tracker_text_as_text():
     ]  # fmt: skip
     assert message["text"].splitlines() == [
         "[FIRING] late in a&amp;b/c",
-        "&lt;!channel&gt; @\u200bhere [RESOLVED] &lt;https://evil.example|x&gt; (s12): "
-        "the schedule probability is 0.2, which is 0.3 below 0.5",
-        "- 18 of 40 points done with 65% of the time gone",
+        "&lt;!channel&gt; @\u200bhere [RESOLVED] &lt;https://evil.example|x&gt; (s12) "
+        "is 20% likely to end on schedule (the limit is 50%)",
+        "- 18 of 40 points done with 65% of the time gone; it is due on 2026-03-14",
+        "- Likely to finish around 2026-03-17, and 85% likely by 2026-03-23",
+        "- Stuck: WEB-12 (31 days), 10014 (blocked, 1 day)",
+        "- To reach 85%, drop 5 issues not yet begun or move the due date by 9 days",
         "Cut scope.",
         "Owner: ann",
         "Runbook: https://wiki.example/a?b&amp;c",

@@ -41,6 +41,10 @@ key: {{ .Values.token.key | quote }}
 {{- mergeOverwrite $config .Values.config | toYaml -}}
 {{- end }}
 
+{{- define "riskwarden.page" -}}
+{{- (include "riskwarden.config" . | fromYaml).http.public_url | default "http://localhost:9464" | trimSuffix "/" -}}
+{{- end }}
+
 {{- define "riskwarden.pod" -}}
 automountServiceAccountToken: false
 enableServiceLinks: false

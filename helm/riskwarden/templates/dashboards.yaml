@@ -1,6 +1,6 @@
 {{- if .Values.dashboards.enabled }}
 {{- $defaultPage := "http://localhost:9464" }}
-{{- $page := (include "riskwarden.config" . | fromYaml).http.public_url | default $defaultPage | trimSuffix "/" }}
+{{- $page := include "riskwarden.page" . }}
 {{- range $path, $content := .Files.Glob "dashboards/*.json" }}
 ---
 apiVersion: v1

@@ -1,7 +1,9 @@
 {{- if .Values.prometheusRule.enabled }}
 {{- $settings := .Values.prometheusRule }}
 {{- $text := .Files.Get "rules.yaml" }}
-{{- $names := dict "job" (include "riskwarden.job" .) "runbookUrl" $settings.runbookUrl }}
+{{- $page := $settings.pageUrl | default (include "riskwarden.page" .) | trimSuffix "/" }}
+{{- $runbook := $settings.runbookUrl | default (printf "%s/static/runbook.html" $page) }}
+{{- $names := dict "job" (include "riskwarden.job" .) "pageUrl" $page "runbookUrl" $runbook }}
 {{- range $name, $value := merge $names $settings.thresholds }}
 {{- $text = replace (printf "${%s}" $name) (toString $value) $text }}
 {{- end }}

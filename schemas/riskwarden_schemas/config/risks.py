@@ -102,7 +102,7 @@ class CrossCheckSettings(Section, frozen=True):
     experts_calm_up_to: RiskLevel = "II"
     index_worried_below: Annotated[float, Meta(ge=0)] = 0.9
     index_calm_from: Annotated[float, Meta(ge=0)] = 1.0
-    model_worried_below: Share = 0.4
+    model_worried_below: Share = 0.3
     model_calm_from: Share = 0.6
     index_from_progress: Annotated[Share, Meta(description="Before this, SPI and CPI are noise.")] = 0.25
 
