@@ -15,8 +15,7 @@ RUNBOOK = ROOT / "agent" / "riskwarden" / "web" / "pages" / "static" / "runbook.
 _NOTICE = "# Generated from deploy/alerts and the chart's values.yaml by `python -m deploy.generate`.\n"
 
 
-def rules(**overrides: object) -> str:
-    page = RULE_SETTINGS["pageUrl"] or PAGE
+def rules(page: str = RULE_SETTINGS["pageUrl"] or PAGE, **overrides: object) -> str:
     runbook = RULE_SETTINGS["runbookUrl"] or f"{page}/static/{RUNBOOK.name}"
     values = THRESHOLDS | {"job": "riskwarden", "pageUrl": page, "runbookUrl": runbook} | overrides
     # Prometheus's own $labels and $value stay.

@@ -68,7 +68,7 @@ def test_the_charts_rules_are_the_plain_ones_for_its_job_and_thresholds():
     settings = {"enabled": True, "thresholds": {"minProgress": 0}, "disabled": ["RiskwardenLagging"]}
     objects = render(EVERYTHING | {"prometheusRule": settings})
     job = only(objects, "ServiceMonitor")["spec"]["endpoints"][0]["relabelings"][0]["replacement"]
-    expected = yaml.safe_load(rules(job=job, minProgress=0))
+    expected = yaml.safe_load(rules(f"https://{EVERYTHING['ingress']['host']}", job=job, minProgress=0))
     for group in expected["groups"]:
         group["rules"] = [rule for rule in group["rules"] if rule["alert"] != "RiskwardenLagging"]
     assert only(objects, "PrometheusRule")["spec"] == expected
