@@ -153,3 +153,18 @@ def test_a_fitted_network_serves_the_source_that_names_it(tmp_path):
     assert status.next_failure == FittedNetwork(models.get(name)).next_failure(intervals, 0.0)
     assert status.next_failure != scored(failures(intervals))[1]["failures"].next_failure
     assert status.scored_forecasts == 50
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,censored\n10,0\n35,0\n80,0\n100,1\n",
+        "time,failed\n10,TRUE\n35,TRUE\n80,TRUE\n100,FALSE\n",
+        "interval,State\n10,F\n5,S\n20,F\n45,F\n20,S\n",
+        "interval,status\n10,1\n25,1\n45,1\n20,0\n",
+    ],
+)
+def test_a_censored_row_is_time_without_a_failure(text, tmp_path):
+    (tmp_path / "f.csv").write_text(text)
+    table = read_failure_table(tmp_path / "f.csv")
+    assert (table.intervals, table.quiet) == ([10, 25, 45], 20)

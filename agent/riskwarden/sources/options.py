@@ -30,6 +30,8 @@ class ReadOptions:
     # How tables spell dates and numbers, where the table itself leaves it open.
     day_first: bool | None = None
     decimal: Literal[".", ","] | None = None
+    # Whether a table says how things stand at `now`, as one does that is sent to an agent.
+    is_current: bool = False
     # Which part of which CI run a test report is.
     run: str | None = None
     suite: str | None = None

@@ -12,6 +12,7 @@ from riskwarden_schemas.config.risks import RiskSettings
 from riskwarden_schemas.config.runtime import KafkaSettings, RuntimeSettings
 from riskwarden_schemas.config.sources import Sources
 from riskwarden_schemas.config.success import Calendar
+from riskwarden_schemas.config.work_items import WorkItemSettings
 
 LabelName = Annotated[str, Meta(pattern="^[a-z][a-z0-9_]*$", max_length=64)]
 
@@ -29,6 +30,7 @@ class Config(Section, frozen=True):
     plans: Annotated[tuple[Plan, ...] | None, Meta(description="Absent: the default conditions.")] = None
     actions: ActionSettings = ActionSettings()
     sources: Sources = Sources()
+    work_items: WorkItemSettings = WorkItemSettings()
     kafka: KafkaSettings = KafkaSettings()
     runtime: RuntimeSettings = RuntimeSettings()
     http: HttpSettings = HttpSettings()

@@ -7,7 +7,17 @@ from typing import Annotated
 import typer
 
 from riskwarden.cli.offline import At, read_history
-from riskwarden.cli.options import AsJson, ConfigFile, DayFirst, DecimalMark, Files, ProjectName, print_json
+from riskwarden.cli.options import (
+    AsJson,
+    Columns,
+    ConfigFile,
+    DayFirst,
+    DecimalMark,
+    Files,
+    ProjectName,
+    print_json,
+    with_columns,
+)
 from riskwarden.config import load_config
 from riskwarden.errors import InputError
 from riskwarden.forecasts.scorer import Scorer
@@ -33,11 +43,12 @@ def command(
     ] = None,
     day_first: DayFirst = None,
     decimal: DecimalMark = None,
+    columns: Columns = None,
     as_json: AsJson = False,
 ) -> None:
     """Score the schedule forecasts that finished milestones would have had, beside other methods'."""
     shares = _parse_shares(progress)
-    config = load_config(config_file)
+    config = with_columns(load_config(config_file), columns)
     options = ReadOptions(config, datetime.now(UTC), project, day_first, decimal)
     events, moment = read_history(files, options, at)
     projects = [each for _, each in sorted(fold_until(events, moment).projects.items())]

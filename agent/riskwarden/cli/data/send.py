@@ -6,7 +6,17 @@ from typing import Annotated
 
 import typer
 
-from riskwarden.cli.options import AgentUrl, Brokers, ConfigFile, DayFirst, DecimalMark, Files, ProjectName
+from riskwarden.cli.options import (
+    AgentUrl,
+    Brokers,
+    Columns,
+    ConfigFile,
+    DayFirst,
+    DecimalMark,
+    Files,
+    ProjectName,
+    with_columns,
+)
 from riskwarden.codec import encode_events
 from riskwarden.config import load_config
 from riskwarden.errors import RiskwardenError
@@ -28,6 +38,7 @@ def command(
     config_file: ConfigFile = None,
     day_first: DayFirst = None,
     decimal: DecimalMark = None,
+    columns: Columns = None,
     run: Annotated[str | None, typer.Option(help="The CI run's id.", rich_help_panel=_REPORTS)] = None,
     suite: Annotated[str | None, typer.Option(help="The suite's name.", rich_help_panel=_REPORTS)] = None,
     shard: Annotated[
@@ -49,13 +60,14 @@ def command(
     ] = None,
 ) -> None:
     """Send files to a running agent or its Kafka topic. Nothing is sent unless all can be read."""
-    config = load_config(config_file)
+    config = with_columns(load_config(config_file), columns)
     options = ReadOptions(
         config,
         datetime.now(UTC),
         project,
         day_first,
         decimal,
+        is_current=True,
         run=run,
         suite=suite,
         shard=shard,

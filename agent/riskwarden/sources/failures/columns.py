@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Literal
 
 from riskwarden.errors import InputError
+from riskwarden.sources.failures.censoring import find_censoring
 from riskwarden.sources.tables import Table, fold, is_missing
 from riskwarden.sources.tables.cells import quoted
 from riskwarden.sources.tables.units import SECONDS_IN, seconds_named
@@ -57,6 +58,8 @@ class FailureColumns:
     clock_kind: ClockKind
     counts: int | None = None
     cumulative_counts: bool = False
+    # The rows at which watching stopped, and nothing failed.
+    censored: frozenset[int] = frozenset()
 
 
 def is_header(cells: Sequence[str]) -> bool:
@@ -71,9 +74,11 @@ def find_layout(table: Table, kind: Kind | None = None, column: str | None = Non
     """`kind` and `column` are the user's word, where the table leaves it open."""
     if not table.rows:
         raise InputError(f"{table.name}: it holds no failures")
+    marks, censored = find_censoring(table)
     roles: dict[str | None, int] = {}
     for index, name in enumerate(table.header):
-        roles.setdefault(_role(name), index)
+        if index != marks:
+            roles.setdefault(_role(name), index)
     clock_role = next((role for role in _CLOCK_ROLES if role in roles), None)
     clock = roles.get(clock_role) if clock_role else None
     counts = roles.get("counts", roles.get("totals"))
@@ -94,10 +99,9 @@ def find_layout(table: Table, kind: Kind | None = None, column: str | None = Non
     if counts is not None:
         return FailureColumns(clock, _period_kind(table, clock, clock_role), counts, cumulative_counts)
     if clock is None or (clock_role == "period" and column is None and len(table.header) > 1):
-        clock, clock_role = _only_column(table), None
-    return FailureColumns(
-        clock, _failure_kind(table, clock, clock_role) if kind in (None, "counts") else kind
-    )
+        clock, clock_role = _only_column(table, besides=marks), None
+    clock_kind = _failure_kind(table, clock, clock_role) if kind in (None, "counts") else kind
+    return FailureColumns(clock, clock_kind, censored=censored)
 
 
 def seconds_per_unit(table: Table, column: int) -> float:

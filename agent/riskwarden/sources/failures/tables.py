@@ -26,7 +26,7 @@ class FailureTable:
     intervals: list[float]
     # Dates are turned into seconds. Numbers stay in the file's own unit.
     unit: Literal["seconds"] | None = None
-    # The failure-free time at the end of a table of counts.
+    # The failure-free time at the end: in a table of counts, or in censored rows.
     quiet: float = 0.0
     # Of a table of timestamps, whose first failure starts the clock and so has no interval.
     times: list[datetime] | None = None
@@ -73,11 +73,20 @@ def _read(table: Table, layout: FailureColumns, day_first: bool | None, zone: tz
     if layout.counts is not None:
         return _read_counts(table, layout, layout.counts, day_first)
     assert layout.clock is not None
+    if len(layout.censored) == len(table.rows):
+        raise InputError(f"{table.name}: it holds no failures, as every row is censored")
     if layout.clock_kind == "timestamps":
-        times = sorted(_times(table, layout.clock, day_first, zone))
+        watched = _times(table, layout.clock, day_first, zone)
+        times = sorted(time for row, time in enumerate(watched) if row not in layout.censored)
         gaps = [(later - earlier).total_seconds() for earlier, later in pairwise(times)]
-        return FailureTable("timestamps", gaps, "seconds", times=times)
-    return FailureTable(layout.clock_kind, _steps(table, layout.clock, layout.clock_kind == "cumulative"))
+        return FailureTable("timestamps", gaps, "seconds", (max(watched) - times[-1]).total_seconds(), times)
+    intervals, quiet = [], 0.0
+    for row, step in enumerate(_steps(table, layout.clock, layout.clock_kind == "cumulative")):
+        quiet += step
+        if row not in layout.censored:
+            intervals.append(quiet)
+            quiet = 0.0
+    return FailureTable(layout.clock_kind, intervals, quiet=quiet)
 
 
 def _read_counts(table: Table, layout: FailureColumns, column: int, day_first: bool | None) -> FailureTable:

@@ -1,0 +1,1 @@
+"""Tables of work items, from any tracker."""
