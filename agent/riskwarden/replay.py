@@ -6,8 +6,7 @@ from datetime import datetime
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.plans.dry_run import dry_run
 from riskwarden.plans.evaluator import PlanEvaluator
-from riskwarden.state.portfolio import Portfolio
-from riskwarden.state.versions import time_of
+from riskwarden.state.portfolio import Portfolio, in_time_order
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import Event
 from riskwarden_schemas.status import Status
@@ -23,7 +22,7 @@ def replay(events: Sequence[Event], config: Config, scorer: Scorer, at: datetime
     """The status at `at`. Configured plans are run through the history too, and send nothing."""
     if config.plans:
         portfolio = Portfolio()
-        evaluator = dry_run(sorted(events, key=time_of), portfolio, scorer, config, at)
+        evaluator = dry_run(in_time_order(events), portfolio, scorer, config, at)
     else:
         portfolio, evaluator = fold_until(events, at), PlanEvaluator(config, sends=False)
     projects = scorer.score([project for _, project in sorted(portfolio.projects.items())], at)

@@ -1,8 +1,9 @@
 import json
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import count
 
 import pytest
+from kafka import KafkaAdminClient, KafkaProducer
 
 from riskwarden.runtime.agent import Agent
 from tests.support.kafka import Broker
@@ -45,3 +46,33 @@ def start_agent(tmp_path):
 
     with ExitStack() as running:
         yield start
+
+
+@pytest.fixture
+def admin(broker):
+    with closing(KafkaAdminClient(bootstrap_servers=broker.address)) as admin:
+        yield admin
+
+
+@pytest.fixture
+def start(start_agent, write_config, broker, topic):
+    def start(kafka=(), wait=True, **settings):
+        config = write_config(kafka={"topic": topic, "partitions": 3, **dict(kafka)}, **settings)
+        return start_agent(config, broker.address, wait=wait)
+
+    return start
+
+
+@pytest.fixture
+def produce(broker, topic):
+    def produce(values, to=topic, spread=0, **options):
+        """Without keys. With `spread`, over that many partitions in turn."""
+        with KafkaProducer(bootstrap_servers=broker.address, linger_ms=20, **options) as producer:
+            sent = [
+                producer.send(to, value, partition=number % spread if spread else 0)
+                for number, value in enumerate(values)
+            ]
+            for each in sent:
+                each.get(30)
+
+    return produce

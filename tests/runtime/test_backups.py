@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from riskwarden.errors import InputError
-from riskwarden.runtime.backups import read_backup, restore_backup
+from riskwarden.runtime.backups import restore_backup
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.status import IssueCounts
 from tests.support import needs
@@ -25,7 +25,7 @@ def succeeds(*arguments):
 @pytest.mark.parametrize("source", ["log.sqlite", "backup"])
 def test_the_frozen_sample_of_version_1_opens(source, start_agent, write_config, tmp_path):
     if source == "backup":
-        restore_backup(read_backup(SAMPLE / source), Config(), tmp_path / "data", None)
+        restore_backup(SAMPLE / source, Config(), tmp_path / "data", None)
     else:
         (tmp_path / "data").mkdir()
         shutil.copy(SAMPLE / source, tmp_path / "data")
@@ -87,7 +87,7 @@ def test_a_backup_moves_state_to_kafka_and_back_and_no_plan_fires_again(
 
 
 def test_a_restore_never_overwrites_projects(tmp_path):
-    backup = read_backup(SAMPLE / "backup")
+    backup = SAMPLE / "backup"
     restore_backup(backup, Config(), tmp_path, None)
     with pytest.raises(InputError, match="already holds projects"):
         restore_backup(backup, Config(), tmp_path, None)
@@ -99,14 +99,14 @@ def test_a_restore_never_overwrites_projects(tmp_path):
         (b"", "not a whole"),
         (b'{"type": "issue"}', "not a whole"),
         ((SAMPLE / "backup").read_bytes()[:-20], "not a whole"),
-        (gzip.compress(b"riskwarden backup 2\n"), "format version 2"),
+        (gzip.compress(b"riskwarden backup 3\n"), "format version 3"),
     ],
     ids=["empty", "events", "cut short", "newer"],
 )
 def test_a_file_that_is_no_usable_backup_is_refused(tmp_path, content, message):
     (tmp_path / "file").write_bytes(content)
     with pytest.raises(InputError, match=message):
-        read_backup(tmp_path / "file")
+        restore_backup(tmp_path / "file", Config(), tmp_path / "data", None)
 
 
 def test_a_folder_without_a_log_gives_no_empty_backup(tmp_path):

@@ -14,7 +14,7 @@ import pytest
 
 from riskwarden.errors import InputError
 from riskwarden.forecasts.models import DEFAULT_FOLDER
-from riskwarden.log.embedded import FILE_NAME, read_folder
+from riskwarden.log.sqlite_file import FILE_NAME, read_folder
 from riskwarden.runtime.state_store import read_frames
 from riskwarden.state.failures import Failures
 from riskwarden_schemas.events import Failure, Issue, Retirement
@@ -97,9 +97,9 @@ def test_a_newer_format_is_refused_untouched(start_agent, tmp_path):
     start_agent().stop()
     path = tmp_path / "data" / FILE_NAME
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     before = path.read_bytes()
-    with pytest.raises(InputError, match=r"format version 2.*upgrade"):
+    with pytest.raises(InputError, match=r"format version 3.*upgrade"):
         start_agent()
     assert path.read_bytes() == before
 
@@ -149,11 +149,21 @@ def test_a_retired_project_leaves_status_and_disk_and_resolves_its_plan(start_ag
     agent.submit([Retirement("old", datetime.now(UTC))])
     eventually(lambda: list(agent.statuses()) == ["kept"])
     eventually(lambda: events[0] not in stored_records(tmp_path / "data"))
-    agent.submit(events)
     agent.stop()
     agent = start_agent(config)
     assert list(agent.statuses()) == ["kept"]
     assert [each.status for each in agent.audit("old")] == ["firing", "resolved"]
+
+
+def test_a_history_sent_again_after_a_retirement_is_kept(start_agent):
+    agent, wrong, right = start_agent(), history_lines(200, 1, seed=1), history_lines(100, 1, seed=2)
+    retirement = Retirement("project-0", datetime.now(UTC))
+    for events in (events_of(wrong), [retirement], events_of(right), [retirement]):
+        agent.submit(events)
+    agent.await_writes()
+    assert_as_replayed(agent.statuses(), right)
+    agent.stop()
+    assert_as_replayed(start_agent().statuses(), right)
 
 
 def test_detail_ages_by_arrival_and_a_reimport_changes_no_total(start_agent, write_config, tmp_path):

@@ -6,10 +6,10 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
+from kafka import KafkaProducer
 from kafka.admin import MemberToRemove
 
-from riskwarden.errors import InputError, UnavailableError
+from riskwarden.errors import UnavailableError
 from riskwarden.log.interface import Changes
 from riskwarden.log.kafka.log import KafkaLog
 from riskwarden.log.kafka.writer import send_events
@@ -17,8 +17,9 @@ from riskwarden.log.placement import home_of
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.runtime import KafkaSettings
 from riskwarden_schemas.events import Issue, TestRun
+from tests.support.agents import failure_of
 from tests.support.faults import FAULTS, Trial
-from tests.support.kafka import PASSWORD, USER, read_topic
+from tests.support.kafka import PASSWORD, USER, delete_all_records, read_topic
 from tests.support.processes import eventually
 from tests.support.traffic import (
     GRAVE,
@@ -31,47 +32,6 @@ from tests.support.traffic import (
 )
 
 pytestmark = pytest.mark.integration
-
-
-@pytest.fixture
-def admin(broker):
-    with closing(KafkaAdminClient(bootstrap_servers=broker.address)) as admin:
-        yield admin
-
-
-@pytest.fixture
-def start(start_agent, write_config, broker, topic):
-    def start(kafka=(), wait=True, **settings):
-        config = write_config(kafka={"topic": topic, "partitions": 3, **dict(kafka)}, **settings)
-        return start_agent(config, broker.address, wait=wait)
-
-    return start
-
-
-@pytest.fixture
-def produce(broker, topic):
-    def produce(values, to=topic, spread=0, **options):
-        """Without keys. With `spread`, over that many partitions in turn."""
-        with KafkaProducer(bootstrap_servers=broker.address, linger_ms=20, **options) as producer:
-            sent = [
-                producer.send(to, value, partition=number % spread if spread else 0)
-                for number, value in enumerate(values)
-            ]
-            for each in sent:
-                each.get(30)
-
-    return produce
-
-
-def delete_all_records(admin, topic, partitions):
-    admin.delete_records({TopicPartition(topic, number): -1 for number in range(partitions)})
-
-
-def failure_of(agent):
-    eventually(lambda: not agent.healthy)
-    with pytest.raises(InputError) as failure:
-        agent.stop()
-    return str(failure.value)
 
 
 def test_two_replicas_share_misplaced_events_and_a_third_needs_only_the_state(start, produce, admin, topic):
@@ -208,14 +168,15 @@ def test_an_events_topic_that_was_made_anew_is_read_from_its_start(start, produc
     eventually(lambda: topic not in admin.list_topics())
     produce([grave_risk(name, "r") for name in ("first", "second")])
     eventually(lambda: sorted(agent.statuses()) == ["before", "first", "second"])
+    assert measure(agent, "offset_gaps_total") == 1
 
 
 def test_a_newer_state_is_refused_untouched(start, broker, topic):
     start({"partitions": 1}).stop()
     with KafkaProducer(bootstrap_servers=broker.address) as producer:
-        producer.send(f"{topic}.state", b'{"version": 2}', b"log/bookmark").get(30)
+        producer.send(f"{topic}.state", b'{"version": 3}', b"log/bookmark").get(30)
     before = read_topic(broker, f"{topic}.state")
-    assert "format version 2" in failure_of(start(wait=False))
+    assert "format version 3" in failure_of(start(wait=False))
     assert read_topic(broker, f"{topic}.state") == before
 
 

@@ -5,8 +5,10 @@ import signal
 import subprocess
 
 import httpx
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from riskwarden.errors import InputError
 from tests.support.processes import BIN, eventually, free_port
 
 
@@ -81,3 +83,11 @@ class AgentProcess:
         if self.process.poll() is not None:
             raise RuntimeError(f"the agent exited:\n{self.log.read_text()}")
         return self.http.get("/-/ready").is_success
+
+
+def failure_of(agent):
+    """Why an agent in this process stopped by itself."""
+    eventually(lambda: not agent.healthy)
+    with pytest.raises(InputError) as failure:
+        agent.stop()
+    return str(failure.value)

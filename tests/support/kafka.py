@@ -164,6 +164,10 @@ def read_topic(broker, topic):
         return values
 
 
+def delete_all_records(admin, topic, partitions):
+    admin.delete_records({TopicPartition(topic, number): -1 for number in range(partitions)})
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Starts a throw-away Kafka broker on loopback.")
     parser.add_argument("--port", type=int, default=9092)

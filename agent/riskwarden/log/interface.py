@@ -7,7 +7,10 @@ from typing import Literal, NamedTuple, Protocol
 from riskwarden.errors import InputError
 
 # Covers everything that is stored: both logs' own records, the journal, plans' records and backups.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+# The keys that a log keeps in the state for itself start with this.
+LOG_PREFIX = "log/"
 
 State = dict[str, bytes]
 # A plan's Kafka record: topic, key and value.
@@ -31,6 +34,15 @@ class Batch(NamedTuple):
     topic: str
     topic_partition: int
     entries: Sequence[Entry]
+    # An agent has told the sender that these are kept, so no limit may refuse them now.
+    accepted: bool = False
+
+
+class Route(NamedTuple):
+    """Where events are forwarded to, and whether they were `accepted`."""
+
+    home: int
+    accepted: bool = False
 
 
 @dataclass(slots=True)
@@ -40,7 +52,7 @@ class Changes:
     # None deletes its key.
     state: dict[str, bytes | None] = field(default_factory=dict)
     # JSON lines for the projects of other partitions.
-    forwards: dict[int, list[bytes]] = field(default_factory=dict)
+    forwards: dict[Route, list[bytes]] = field(default_factory=dict)
     dead_letters: list[bytes] = field(default_factory=list)
     actions: list[Action] = field(default_factory=list)
 
@@ -76,7 +88,7 @@ class Log(Protocol):
     roster: Roster
 
     def append(self, lines: Lines) -> None:
-        """Returns once the events are durable."""
+        """Returns once the events are durable. They will be read as `accepted`."""
 
     def check_outputs(self, topics: Collection[str]) -> None:
         """Raises InputError if plans cannot write to these topics."""
@@ -100,6 +112,10 @@ class Log(Protocol):
         """Stores all or nothing, with the place that polling has reached in those partitions."""
 
     def close(self) -> None: ...
+
+
+class DamageError(InputError):
+    """Stored state is not what was written, so trying again cannot help."""
 
 
 def check_version(version: int, place: str) -> None:

@@ -45,6 +45,8 @@ class Watch(Struct, omit_defaults=True):
 
     def observe(self, rule: Rule, value: float | None, now: datetime) -> bool:
         """Whether to fire now or, if firing, to resolve."""
+        # The clock may have been put back.
+        self.resolved = self.resolved and min(self.resolved, now)
         if self.resolved is not None and now >= self.resolved + timedelta(seconds=rule.cooldown):
             self.resolved = None
         if self.timer is not None and self.timer.condition != rule.condition:
@@ -57,7 +59,7 @@ class Watch(Struct, omit_defaults=True):
             self.timer = None
             return False
         self.timer = self.timer or Timer(rule.condition, now)
-        self.timer.running_since = self.timer.running_since or now
+        self.timer.running_since = min(self.timer.running_since or now, now)
         deadline = self.deadline(rule)
         return deadline is not None and now >= deadline
 

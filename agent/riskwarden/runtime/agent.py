@@ -11,13 +11,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
+from apscheduler.jobstores.base import JobLookupError
 from apscheduler.schedulers.background import BackgroundScheduler
 
+from riskwarden.codec import lines_by_project, validate
 from riskwarden.errors import InputError, RiskwardenError, UnavailableError
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.log.embedded import EmbeddedLog
 from riskwarden.log.interface import Log
-from riskwarden.log.lines import checked_lines
 from riskwarden.log.placement import home_of
 from riskwarden.metrics.instruments import Instruments
 from riskwarden.runtime.engine import Engine
@@ -81,6 +82,7 @@ class Agent:
         self._on_failure: Callable[[], None] = lambda: None
         self._failure: RiskwardenError | None = None
         self._turned, self._written = time.monotonic(), -math.inf
+        self._date = utc_now()
         self.instruments.ready.set_function(lambda: self.ready)
         self.instruments.log_up.set_function(lambda: self._engine.log_up)
         self.instruments.partitions.set_function(lambda: len(self._log.roster.own))
@@ -133,20 +135,24 @@ class Agent:
 
     def submit(self, events: Iterable[Event]) -> None:
         """Returns once the events are durable."""
-        lines = checked_lines(events, self._engine.arrival())
+        lines = lines_by_project(validate(events, self._engine.arrival()))
+        self.check_room(lines)
+        if lines:
+            self._log.append(lines)
+            self._written = time.monotonic()
+
+    def check_room(self, projects: Iterable[str]) -> None:
+        """Raises InputError unless this replica has room for those that would start on it."""
         partitions, count = self._engine.partitions, self._log.roster.partitions
         new = [
             name
-            for name in lines
+            for name in projects
             if (home := partitions.get(home_of(name, count)))
             and name not in home.portfolio.projects
             and name != ANY_PROJECT
         ]
         if len(new) > (room := self._engine.room):
             raise InputError(no_room_for(new[room]))
-        if lines:
-            self._log.append(lines)
-            self._written = time.monotonic()
 
     def await_writes(self) -> None:
         """Waits, for ten seconds at most, until what was submitted for this replica's projects shows."""
@@ -231,6 +237,16 @@ class Agent:
             for partition in self._engine.partitions.values():
                 partition.rescore_all()
 
+    def _follow_clock(self) -> None:
+        """The scheduler waits for dates, so after the clock is put back it would sleep until they return."""
+        before, self._date = self._date, utc_now()
+        if (setback := before - self._date).total_seconds() > 1:
+            for job in self._scheduler.get_jobs():
+                if job.next_run_time:
+                    with suppress(JobLookupError):
+                        job.modify(next_run_time=job.next_run_time - setback)
+            self._rescore()
+
     def _run(self) -> None:
         try:
             self._turn_until_stopped()
@@ -249,6 +265,7 @@ class Agent:
         trouble = None
         while not self._stopping.is_set():
             self._turned = time.monotonic()
+            self._follow_clock()
             try:
                 self._engine.turn()
             except UnavailableError as error:

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -150,7 +149,7 @@ class Engine:
             try:
                 plans = PartitionPlans(number, state, self.config, self._url, self._dispatcher)
                 partition = Partition(state, plans, self._clock())
-            except msgspec.DecodeError as error:
+            except (msgspec.DecodeError, ValueError) as error:
                 raise InputError(f"the stored state is damaged ({error}): restore a backup") from None
             with self.lock:
                 partition.plans.configure(self.config)  # It may have been reloaded meanwhile.
@@ -169,9 +168,7 @@ class Engine:
         self._has_read = True
         partition = self.partitions[batch.partition]
         count = self._log.roster.partitions
-        # Such events were let in by `submit`, whose promise holds even if another got in just before.
-        room = sys.maxsize if batch.kind == "checked" and count == 1 else self.room
-        intake = Intake(batch, count, partition.portfolio.projects, room, self.arrival())
+        intake = Intake(batch, count, partition.portfolio.projects, self.room, self.arrival())
         read = intake.read(self.config, lambda: self._instruments.ignored.labels("kafka").inc())
         with self.lock:
             partition.fold(batch, read, self._clock())
@@ -181,6 +178,9 @@ class Engine:
         progress = self._log.progress(settle=any(each.awaits_history for each in claimed.values()))
         self._instruments.lag.set(progress.lag)
         caught_up = started - progress.read < _TOLERATED_DELAY
+        with self.lock:
+            for partition in claimed.values():
+                partition.follow_clock(self.arrival())
         if caught_up:
             self._behind = None
             self._score_and_review(claimed, progress.settled)

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import sys
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -10,10 +11,9 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from riskwarden.codec import MAX_CLOCK_SKEW, all_timely, decode_event
+from riskwarden.codec import MAX_CLOCK_SKEW, decode_event, decode_if_valid, encode_event, validate
 from riskwarden.errors import InputError
-from riskwarden.log.interface import Batch, Entry
-from riskwarden.log.lines import checked_lines, encode_event
+from riskwarden.log.interface import Batch, Entry, Route
 from riskwarden.log.placement import home_of
 from riskwarden.sources.options import ReadOptions
 from riskwarden.sources.payloads import translate_payload
@@ -25,8 +25,6 @@ logger = logging.getLogger(__name__)
 _QUOTED_BYTES = 2**16
 # A few records can hold a million bad lines, and so many letters would never fit one transaction.
 _FLOOD = 1000
-_NO_LIMIT = datetime.max.replace(tzinfo=UTC)
-_decode_lines = msgspec.json.Decoder(Event).decode_lines
 
 
 class Origin(Struct, omit_defaults=True):
@@ -58,7 +56,7 @@ def dead_letter(reason: str, origin: Origin, content: bytes, *, quote: bool = Tr
 class Sorted(NamedTuple):
     events: list[Event]
     # JSON lines by the partition that they belong to.
-    forwards: dict[int, list[bytes]]
+    forwards: dict[Route, list[bytes]]
     dead_letters: list[DeadLetter]
     # Each event counts once: at home, or where it was first read if it is for every partition.
     counted: int
@@ -70,9 +68,10 @@ class Intake:
     def __init__(
         self, batch: Batch, partitions: int, known: Container[str], room: int, arrival: datetime
     ) -> None:
-        self._batch, self._partitions, self._known, self._room = batch, partitions, known, room
+        self._batch, self._partitions, self._known = batch, partitions, known
+        self._room = sys.maxsize if batch.accepted else room
         self._arrival = arrival
-        self._latest = _NO_LIMIT if batch.kind == "checked" else arrival + MAX_CLOCK_SKEW
+        self._latest = None if batch.accepted or batch.kind == "checked" else arrival + MAX_CLOCK_SKEW
         self._started: set[str] = set()
         self._dead_letters: list[DeadLetter] = []
 
@@ -85,16 +84,8 @@ class Intake:
 
     def _read_if_all_good(self) -> list[Event] | None:
         """The usual case, with one library call for each record and the checks made on the whole batch."""
-        events: list[Event] = []
-        try:
-            for entry in self._batch.entries:
-                events += _decode_lines(entry.value or b"")
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            return None
-        if not events or not all_timely(events, self._latest):
-            return None
-        names = set(map(project_of, events))
-        if ANY_PROJECT in names or sum(map(self._is_new, names)) > self._room:
+        events = decode_if_valid([entry.value or b"" for entry in self._batch.entries], self._latest)
+        if events and sum(map(self._is_new, set(map(project_of, events)))) > self._room:
             return None
         return events
 
@@ -121,9 +112,10 @@ class Intake:
             produced = min(entry.timestamp / 1000, self._arrival.timestamp())
             now = datetime.fromtimestamp(produced, UTC) if produced > 0 else self._arrival
             try:
-                events = translate_payload(entry.value, ReadOptions(config, now, project))
-                lines = checked_lines(events, self._arrival)
-                for name in lines:
+                events = validate(
+                    translate_payload(entry.value, ReadOptions(config, now, project)), self._arrival
+                )
+                for name in map(project_of, events):
                     self._admit(name)
             except Exception as error:
                 if not isinstance(error, InputError):
@@ -135,8 +127,7 @@ class Intake:
                 continue
             if not events:
                 on_ignored()
-            for own in lines.values():
-                yield from _decode_lines(b"\n".join(own))
+            yield from events
 
     def _route(self, events: list[Event]) -> Sorted:
         here, count = self._batch.partition, self._partitions
@@ -152,12 +143,12 @@ class Intake:
         }
         if not homes:
             return Sorted(events, {}, self._dead_letters, len(events))
-        own, forwards = [], dict[int, list[bytes]]()
+        own, forwards = [], dict[Route, list[bytes]]()
         for event in events:
             if event.project == ANY_PROJECT or event.project not in homes:
                 own.append(event)
             for home in homes.get(event.project, ()):
-                forwards.setdefault(home, []).append(encode_event(event))
+                forwards.setdefault(Route(home, self._batch.accepted), []).append(encode_event(event))
         return Sorted(own, forwards, self._dead_letters, len(own))
 
     def _is_new(self, project: str) -> bool:

@@ -1,18 +1,19 @@
 """One partition's projects and plans, and what is still to be scored, reviewed and committed."""
 
 import logging
+import math
 import time
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
-from itertools import chain, islice
+from itertools import islice
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from riskwarden.codec import MAX_CLOCK_SKEW, encode_event
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.log.interface import Batch, Changes, State
-from riskwarden.log.lines import encode_event
 from riskwarden.runtime.arrivals import LIVE, Arrivals, LateArrival
 from riskwarden.runtime.intake import DeadLetter, Origin, Sorted, dead_letter, refused_lines
 from riskwarden.runtime.plans import PLANS_PREFIX, PartitionPlans
@@ -21,14 +22,17 @@ from riskwarden.runtime.state_store import StateStore, read_frames
 from riskwarden.state.portfolio import Portfolio
 from riskwarden.state.project import Project
 from riskwarden.state.records import Record
+from riskwarden.state.redating import redate, review_redatings
 from riskwarden.state.versions import project_of
-from riskwarden_schemas.events import Acknowledgement, Event, Retirement
+from riskwarden_schemas.events import ANY_PROJECT, Acknowledgement, Event, Retirement
 from riskwarden_schemas.status import ProjectStatus
 
 logger = logging.getLogger(__name__)
 HEAD = "head"
 # Ageing rewrites the snapshot, so it runs only this many times in a retention period.
 _AGEINGS = 60
+# Looking for wrong dates reads every record of the projects that are ahead.
+_REDATING_SECONDS = 60
 
 
 class Head(Struct):
@@ -72,6 +76,9 @@ class Partition:
         self._backlog = set(self._changed)
         self._has_caught_up = False
         self._kept: list[Record] = []
+        # No record is dated later than this.
+        self._latest = max([now, *(project.moment(now) for project in self.portfolio.projects.values())])
+        self._redating_tried = -math.inf
         self._oldest: dict[str, datetime] = {}
         self._changes, self._outcome = Changes(), Committed()
 
@@ -103,6 +110,7 @@ class Partition:
             kept = self.portfolio.apply(events)
         except Exception:
             logger.exception("An event could not be applied")
+            self._store.snapshot_wanted = True
             kept = list[Record](self._apply_singly(batch, read))
         self._kept += kept
         self._note_late(kept, now - LIVE)
@@ -113,12 +121,30 @@ class Partition:
             for event in events:
                 if type(event) is Acknowledgement:
                     self.plans.acknowledge(event)
-        for home, lines in read.forwards.items():
-            self._changes.forwards.setdefault(home, []).extend(lines)
+        for route, lines in read.forwards.items():
+            self._changes.forwards.setdefault(route, []).extend(lines)
         self._changes.dead_letters += map(msgspec.json.encode, read.dead_letters)
         self._outcome.dead_letters += read.dead_letters
         self._head.rejected += refused_lines(read.dead_letters)
         self._outcome.events += read.counted - (len(read.dead_letters) - refused)
+
+    def follow_clock(self, now: datetime) -> None:
+        """Recovers from a clock that was wrong."""
+        moved, latest = review_redatings(self.portfolio, now), now + MAX_CLOCK_SKEW
+        if self._latest > latest and time.monotonic() > self._redating_tried + _REDATING_SECONDS:
+            if names := redate(self.portfolio, now, latest):
+                logger.warning(
+                    "The clock was ahead, so events of %r and %d more are dated now",
+                    names[-1],
+                    len(names) - 1,
+                )
+                moved = True
+            else:
+                self._redating_tried = time.monotonic()
+            self._latest = max([now, *(project.moment(now) for project in self.portfolio.projects.values())])
+        if moved:
+            self._store.snapshot_wanted = True
+            self._note_changed(now)
 
     def rescore_all(self) -> None:
         self._stale |= dict.fromkeys(self.portfolio.projects)
@@ -153,7 +179,7 @@ class Partition:
         """Goes through the projects when that is due, until `deadline`, and goes on at the next call."""
         if self._head.aged is None:
             self._head.aged = now
-        if not self._to_age and now - self._head.aged < retention / _AGEINGS:
+        if not self._to_age and abs(now - self._head.aged) < retention / _AGEINGS:
             return
         self._to_age = self._to_age or list(self.portfolio.projects)
         while self._to_age:
@@ -165,6 +191,7 @@ class Partition:
                 except Exception:
                     logger.exception("Old detail of %r could not be dropped", project.name)
                 self._stale[project.name] = None
+        self.portfolio.shared.age(self._arrivals.cutoff(ANY_PROJECT, now, retention))
         self._head.aged, self._store.snapshot_wanted = now, True
 
     def prepare(self, now: datetime, refusals: Mapping[str, str]) -> Changes:
@@ -185,9 +212,7 @@ class Partition:
     def compact(self) -> bool:
         """Call after `prepare`. Adds part of a snapshot to the changes if one is due, and says if it did."""
         if self._store.snapshot_due:
-            projects = (project.records() for project in self.portfolio.projects.values())
-            records = chain(self.portfolio.unowned_records(), chain.from_iterable(projects))
-            self._store.start_snapshot(records, self._arrivals.all())
+            self._store.start_snapshot(self.portfolio.records(), self._arrivals.all())
         self._store.continue_snapshot()
         changes = self._store.take_changes()
         if changes:
@@ -226,6 +251,7 @@ class Partition:
         for name in self.portfolio.changed:
             if name in self.portfolio.projects:
                 self._changed[name] = None
+                self._latest = self.portfolio.projects[name].moment(self._latest)
                 if not self._has_caught_up:
                     self._backlog.add(name)
                 continue

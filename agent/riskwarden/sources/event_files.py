@@ -1,31 +1,14 @@
 """Files of riskwarden's own events: JSON lines, an array, or pretty-printed objects."""
 
-import msgspec
-
-from riskwarden.codec import MAX_CLOCK_SKEW, all_timely
+from riskwarden.codec import MAX_CLOCK_SKEW, decode_if_valid
 from riskwarden.sources.options import DEFAULT_PROJECT, ReadOptions
 from riskwarden.state.versions import project_of
-from riskwarden_schemas.events import ANY_PROJECT, Event, Issue, Milestone, Worklog
-
-_decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
-_array_decoder = msgspec.json.Decoder(list[Event])
+from riskwarden_schemas.events import Event, Issue
 
 
 def decode_clean_events(content: bytes, options: ReadOptions) -> list[Event] | None:
     """The fast path: None unless all of the content is valid events."""
-    try:
-        events = (
-            _array_decoder.decode(content) if content.startswith(b"[") else _decoder.decode_lines(content)
-        )
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return None
-    if not all_timely(events, options.now + MAX_CLOCK_SKEW):
-        return None
-    if ANY_PROJECT in map(project_of, events) and any(
-        event.project == ANY_PROJECT and not isinstance(event, Milestone | Worklog) for event in events
-    ):
-        return None
-    return events
+    return decode_if_valid([content], options.now + MAX_CLOCK_SKEW, arrays=content.startswith(b"["))
 
 
 def put_under(project: str, events: list[Event]) -> list[Event]:

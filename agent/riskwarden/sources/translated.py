@@ -6,18 +6,13 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from riskwarden.codec import MAX_CLOCK_SKEW, decode_event, encode_events
-from riskwarden.errors import InputError
+from riskwarden.codec import ValidEvents, validate
 from riskwarden_schemas.events import Event, Milestone
 
 
-def finished(events: Iterable[Event], now: datetime) -> list[Event]:
+def finished(events: Iterable[Event], now: datetime) -> ValidEvents:
     """Passes events through the log's own decoder, so that nothing is accepted which it would reject."""
-    try:
-        lines = encode_events(without_repeats(events)).splitlines()
-    except UnicodeEncodeError:
-        raise InputError("an id or a name is not valid Unicode") from None
-    return [decode_event(line, now + MAX_CLOCK_SKEW) for line in lines]
+    return validate(without_repeats(events), now)
 
 
 def without_repeats(events: Iterable[Event]) -> list[Event]:

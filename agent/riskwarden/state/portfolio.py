@@ -2,23 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import chain
 
 from msgspec.structs import replace
 
 from riskwarden.state.project import Project
-from riskwarden.state.records import Record
-from riskwarden.state.versions import insert_version
-from riskwarden_schemas.events import ANY_PROJECT, Issue, Milestone, Retirement, Worklog
+from riskwarden.state.records import Record, Redating
+from riskwarden.state.shared import SharedEvents
+from riskwarden.state.versions import time_of
+from riskwarden_schemas.events import ANY_PROJECT, Event, Retirement
+
+_NOT_A_PROJECTS = frozenset({Retirement, Redating})
 
 
 class Portfolio:
     def __init__(self) -> None:
         self.projects: dict[str, Project] = {}
+        self.shared = SharedEvents(self.projects)
         # Projects that changed or were retired since the caller last emptied this.
         self.changed: set[str] = set()
-        self._retirements: dict[str, Retirement] = {}
-        self._shared_milestones: dict[str, list[Milestone]] = {}
-        self._shared_worklogs: dict[str, dict[str, list[Worklog]]] = {}
+        # Remembered so that a repeat of one removes nothing that arrived since.
+        self._retirements: dict[tuple[str, datetime], Retirement] = {}
+        self.redatings: list[Redating] = []
 
     def apply(self, records: Iterable[Record]) -> list[Record]:
         """Folds records in, and returns those that changed something: all that a checkpoint must keep."""
@@ -28,21 +34,29 @@ class Portfolio:
             by_project[record.project].append(record)
         kept: list[Record] = []
         for name, own in by_project.items():
-            kept += filter(self._share, own) if name == ANY_PROJECT else self._apply_own(name, own)
+            kept += self._apply_own(name, own)
         return kept
 
-    def unowned_records(self) -> Iterator[Record]:
-        """With every project's `records()`, these rebuild the portfolio."""
-        yield from self._retirements.values()
-        for versions in self._shared_milestones.values():
-            yield from versions
-        for entries in self._shared_worklogs.values():
-            for entry in entries.values():
-                yield from entry
+    def records(self) -> Iterator[Record]:
+        """Applying these to an empty portfolio, in this order, gives this one."""
+        projects = (project.records() for project in self.projects.values())
+        unowned = chain(self._retirements.values(), self.redatings, self.shared.records())
+        return chain(unowned, chain.from_iterable(projects))
+
+    def records_of(self, name: str) -> Iterator[Record]:
+        return (self.shared if name == ANY_PROJECT else self.projects[name]).records()
+
+    def rebuild(self, name: str, records: Iterable[Record]) -> None:
+        """Puts these in the place of `records_of(name)`."""
+        if name == ANY_PROJECT:
+            self.shared.clear()
+        else:
+            del self.projects[name]
+            self.changed.add(name)
+        self.apply(records)
 
     def _apply_own(self, name: str, records: list[Record]) -> list[Record]:
-        shares = self._shared_milestones or self._shared_worklogs
-        if shares or name in self._retirements or Retirement in map(type, records):
+        if self.shared.in_use or name == ANY_PROJECT or not _NOT_A_PROJECTS.isdisjoint(map(type, records)):
             return list(filter(self._apply, records))
         project = self.projects.get(name) or Project(name)
         kept: list[Record] = []
@@ -57,69 +71,63 @@ class Portfolio:
     def _apply(self, record: Record) -> bool:
         if type(record) is Retirement:
             return self._retire(record)
+        if type(record) is Redating:
+            self.redatings.append(record)
+            return True
         name = record.project
-        if name in self._retirements and record.time <= self._retirements[name].time:
-            return False
+        if name == ANY_PROJECT:
+            return self._share(record)
         project = self.projects.get(name) or Project(name)
-        waiting = (
-            self._waiting_for(project, record) if self._shared_milestones or self._shared_worklogs else ()
-        )
+        waiting = self.shared.introduce(project, record)
         if not project.apply(record):
             return False
         self.projects[name] = project
         self.changed.add(name)
         for shared in waiting:
-            self._hand_to(project, shared)
+            self._apply(replace(shared, project=name))
         return True
 
-    def _waiting_for(self, project: Project, record: Record) -> list[Record]:
-        """The shared events whose subject this record brings into the project."""
-        waiting: list[Record] = []
-        mentioned: Iterable[str] = ()
-        if type(record) is Milestone:
-            mentioned = (record.id,)
-        elif type(record) is Issue:
-            mentioned = record.milestones or ()
-            if not project.backlog.holds_issue(record.id):
-                for entry in self._shared_worklogs.get(record.id, {}).values():
-                    waiting += entry
-        for milestone in mentioned:
-            if not project.backlog.holds_milestone(milestone):
-                waiting += self._shared_milestones.get(milestone, ())
-        return waiting
-
     def _share(self, record: Record) -> bool:
-        if type(record) is Milestone:
-            changed = insert_version(self._shared_milestones.setdefault(record.id, []), record)
-            holders = [each for each in self.projects.values() if each.backlog.holds_milestone(record.id)]
-        elif type(record) is Worklog:
-            entries = self._shared_worklogs.setdefault(record.issue, {})
-            changed = insert_version(entries.setdefault(record.id, []), record)
-            holders = [each for each in self.projects.values() if each.backlog.holds_issue(record.issue)]
-        else:
-            return False
-        for project in holders:
-            self._hand_to(project, record)
-        return changed
-
-    def _hand_to(self, project: Project, shared: Record) -> None:
-        self._apply(replace(shared, project=project.name))
+        holders = self.shared.add(record)
+        for name in holders or ():
+            self._apply(replace(record, project=name))
+        return holders is not None
 
     def _retire(self, retirement: Retirement) -> bool:
-        name = retirement.project
-        if name in self._retirements and retirement.time <= self._retirements[name].time:
+        name, time = retirement.project, retirement.time
+        if (name, time) in self._retirements:
             return False
-        self._retirements[name] = retirement
-        if project := self.projects.pop(name, None):
-            self.changed.add(name)
-            self.apply(record for record in project.records() if not self._was_handed(record))
+        self._retirements[name, time] = retirement
+        if project := self.projects.get(name):
+            later = (record for record in project.records() if record.time > time)
+            self.rebuild(name, (record for record in later if not self._was_handed(record)))
         return True
 
     def _was_handed(self, record: Record) -> bool:
         """A shared event alone must not keep a project alive. It returns if its subject stays."""
-        shared: Sequence[Record] = ()
-        if type(record) is Milestone:
-            shared = self._shared_milestones.get(record.id, ())
-        elif type(record) is Worklog:
-            shared = self._shared_worklogs.get(record.issue, {}).get(record.id, ())
-        return replace(record, project=ANY_PROJECT) in shared
+        return replace(record, project=ANY_PROJECT) in self.shared.versions_of(record)
+
+
+def in_time_order(events: Sequence[Event]) -> list[Event]:
+    """Events in order of arrival, sorted by time so that they still give the same state.
+
+    A retirement that was followed by older events has no place in time. It goes, with what it removed.
+    """
+    if Retirement in map(type, events):
+        first = {(e.project, e.time): at for at, e in reversed([*enumerate(events)]) if type(e) is Retirement}
+        kept: list[Event] = []
+        oldest: dict[str, datetime] = {}
+        removed: dict[str, datetime] = {}
+        for at, event in reversed([*enumerate(events)]):
+            name, time = event.project, event.time
+            if type(event) is not Retirement:
+                if name not in removed or time > removed[name]:
+                    oldest[name] = min(time, oldest.get(name, time))
+                    kept.append(event)
+            elif first[name, time] == at:
+                if name in oldest and oldest[name] <= time:
+                    removed[name] = max(time, removed.get(name, time))
+                else:
+                    kept.append(event)
+        events = kept[::-1]
+    return sorted(events, key=time_of)

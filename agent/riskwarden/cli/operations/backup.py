@@ -17,9 +17,9 @@ def command(
     data: DataFolder = DEFAULT_DATA,
     kafka: Brokers = None,
 ) -> None:
-    """Write the stored state to one file. Agents may keep running."""
+    """Verify the stored state and write it to one file. Agents may keep running."""
     from riskwarden.config import load_config
-    from riskwarden.runtime.backups import take_backup, write_backup
+    from riskwarden.runtime.backups import take_backup
 
-    write_backup(take_backup(load_config(config), data, kafka), file)
+    take_backup(file, load_config(config), data, kafka)
     print(f"Wrote {file} ({file.stat().st_size:,} bytes).")

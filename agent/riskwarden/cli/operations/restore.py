@@ -17,7 +17,7 @@ def command(
 ) -> None:
     """Load a backup into an empty embedded log or Kafka group, whichever it came from."""
     from riskwarden.config import load_config
-    from riskwarden.runtime.backups import read_backup, restore_backup
+    from riskwarden.runtime.backups import restore_backup
 
-    restore_backup(read_backup(file), load_config(config), data, kafka)
-    print(f"Restored {file} into {f'Kafka at {kafka}' if kafka else data}.")
+    notes = restore_backup(file, load_config(config), data, kafka)
+    print(f"Restored {file} into {f'Kafka at {kafka}' if kafka else data}.", *notes, sep="\n")

@@ -16,7 +16,7 @@ def command(
     url: AgentUrl = None,
     config_file: ConfigFile = None,
 ) -> None:
-    """Delete a project's state and series for good. Only newer events can start it again."""
+    """Delete a project's state and series. Whatever arrives afterwards starts it again."""
     if not yes:
         typer.confirm(f"Delete all that is known about {project!r}?", abort=True)
     connect(url, load_config(config_file)).post("/api/retire", Receipt, {"project": project})

@@ -7,7 +7,7 @@ import msgspec
 from kafka.coordinator.assignors.abstract import AbstractPartitionAssignor
 from kafka.protocol.consumer.metadata import ConsumerProtocolAssignment, ConsumerProtocolSubscription
 
-from riskwarden.log.interface import Roster
+from riskwarden.log.interface import FORMAT_VERSION, Roster
 
 
 class _Seat(msgspec.Struct):
@@ -15,6 +15,8 @@ class _Seat(msgspec.Struct):
     partitions: list[int]
     # The size of each topic that it reads. The leader's own view may be older, or lack a raw topic.
     sizes: dict[str, int] = {}
+    # A leader of format 1 leaves this out of every seat, which also tells that there is one.
+    format: int = 1
 
 
 class Assignor(AbstractPartitionAssignor):  # type: ignore[misc]
@@ -25,9 +27,11 @@ class Assignor(AbstractPartitionAssignor):  # type: ignore[misc]
     def __init__(self, url: str, roster: Roster, sizes: Mapping[str, int]) -> None:
         self._url, self._sizes = url, sizes
         self.roster = roster
+        self.oldest_format = FORMAT_VERSION
 
     def metadata(self, topics: Iterable[str]) -> ConsumerProtocolSubscription:
-        seat = _Seat(self._url, sorted(self.roster.own), {topic: self._sizes[topic] for topic in topics})
+        sizes = {topic: self._sizes[topic] for topic in topics}
+        seat = _Seat(self._url, sorted(self.roster.own), sizes, FORMAT_VERSION)
         return ConsumerProtocolSubscription(0, sorted(seat.sizes), msgspec.json.encode(seat))
 
     def assign(self, cluster: Any, members: Sequence[Any]) -> dict[str, ConsumerProtocolAssignment]:
@@ -50,6 +54,7 @@ class Assignor(AbstractPartitionAssignor):  # type: ignore[misc]
 
     def on_assignment(self, assignment: ConsumerProtocolAssignment, generation: int) -> None:
         own, *others = msgspec.json.decode(assignment.user_data, type=list[_Seat])
+        self.oldest_format = min(seat.format for seat in (own, *others))
         peers = {seat.url: seat.partitions for seat in others if seat.url != self._url}
         self.roster = Roster(self.roster.partitions, frozenset(own.partitions), peers)
 

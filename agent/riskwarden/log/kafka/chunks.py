@@ -6,39 +6,45 @@ import uuid
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from riskwarden.log.interface import Entry, State
+from riskwarden.log.interface import LOG_PREFIX, Entry, State
 
 logger = logging.getLogger(__name__)
 Headers = list[tuple[str, bytes]]
 
 RECORD_BYTES = 2**19
-KEY_PREFIX = "log/piece/"
+KEY_PREFIX = f"{LOG_PREFIX}piece/"
 _HEADER = "riskwarden-piece"
+_ACCEPTED = ("riskwarden-accepted", b"1")
 _LABEL = re.compile(rb"([0-9a-f]{32})/(\d{1,3})/(\d{1,3})")
 # A sender that dies halfway leaves pieces that never become whole.
 _MAX_UNFINISHED = 32
 
 
-def pack(lines: Sequence[bytes]) -> Iterator[tuple[bytes, Headers]]:
+def is_accepted(record: Any) -> bool:
+    return _ACCEPTED in record.headers
+
+
+def pack(lines: Sequence[bytes], *, accepted: bool = False) -> Iterator[tuple[bytes, Headers]]:
     """Records' values and headers. All must go to one partition."""
     group: list[bytes] = []
+    marks = [_ACCEPTED] * accepted
     size = 0
     for line in lines:
         if group and size + len(line) > RECORD_BYTES:
-            yield b"\n".join(group), []
+            yield b"\n".join(group), marks
             group, size = [], 0
         if len(line) > RECORD_BYTES:
             whole, starts = uuid.uuid4().hex, range(0, len(line), RECORD_BYTES)
             for index, start in enumerate(starts):
                 yield (
                     line[start : start + RECORD_BYTES],
-                    [(_HEADER, f"{whole}/{index}/{len(starts)}".encode())],
+                    [(_HEADER, f"{whole}/{index}/{len(starts)}".encode()), *marks],
                 )
         else:
             group.append(line)
             size += len(line) + 1
     if group:
-        yield b"\n".join(group), []
+        yield b"\n".join(group), marks
 
 
 class Assembler:

@@ -38,7 +38,7 @@ logging.getLogger("kafka").propagate = False
 
 class Clients:
     def __init__(self, settings: KafkaSettings, brokers: str, client_id: str = "riskwarden") -> None:
-        self.brokers = brokers
+        self.brokers, self.client_id = brokers, client_id
         self._common: dict[str, Any] = {
             "bootstrap_servers": _addresses(brokers),
             "client_id": client_id,

@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from itertools import groupby
 from operator import attrgetter
 from typing import Any, Literal
 
@@ -16,12 +17,20 @@ from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.errors import KafkaTimeoutError, OffsetOutOfRangeError
 
 from riskwarden.errors import InputError, UnavailableError
-from riskwarden.log.interface import FORMAT_VERSION, Batch, Changes, Lines, Progress, Roster, State
-from riskwarden.log.kafka.chunks import Assembler, pack
+from riskwarden.log.checksum import Checksum
+from riskwarden.log.interface import FORMAT_VERSION, Batch, Changes, Lines, Progress, Roster, Route, State
+from riskwarden.log.kafka.chunks import Assembler, is_accepted, pack
 from riskwarden.log.kafka.clients import Clients
 from riskwarden.log.kafka.outputs import Outputs
 from riskwarden.log.kafka.session import Session
-from riskwarden.log.kafka.state_topic import StatePosition, read_state, without_own_keys, write_state
+from riskwarden.log.kafka.state_topic import (
+    StatePosition,
+    lost_state,
+    offset_key,
+    read_state,
+    without_own_keys,
+    write_state,
+)
 from riskwarden.log.kafka.topics import Topics
 from riskwarden.log.kafka.writer import Writer
 from riskwarden.log.watermark import Watermark
@@ -32,6 +41,8 @@ logger = logging.getLogger(__name__)
 _POSITION_MS = 5000
 _STABLE_OFFSETS_MS = 30_000
 _headers = attrgetter("headers")
+# Format 1 knows no risks, and after a retirement it drops every older event.
+_NEW_TYPES = (b'{"type":"risk"', b'{"type":"retirement"')
 
 
 @dataclass(slots=True)
@@ -39,12 +50,19 @@ class _Holding:
     """What the log knows of a partition whose state the agent has in memory."""
 
     bookmark: StatePosition
+    checksum: Checksum
     assembler: Assembler
     # Names the last commit, and is stored with the group's offsets. While it stands, memory is current.
     stamp: str | None
     # Where polling stands, by the bookmark's keys.
     offsets: dict[str, int]
     places: list[TopicPartition] = field(default_factory=list)
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether what is stored needs a commit even if the state has not changed."""
+        stored = self.bookmark
+        return self.offsets != stored.offsets or self.stamp is None or stored.version < FORMAT_VERSION
 
 
 class KafkaLog:
@@ -55,7 +73,7 @@ class KafkaLog:
         seat = hashlib.sha256(f"{socket.gethostname()} {url}".encode()).hexdigest()[:16]
         self._identity = f"{self._topics.group}.{seat}"
         self._clients = Clients(settings, brokers, self._identity)
-        self._writer = Writer(self._clients, self._topics.events)
+        self._writer = Writer(self._clients, self._topics.events, accepted=True)
         self._url, self._timeout, self._on_gap = url, seconds(settings.session_timeout), on_gap
         self._session: Session | None = None
         self._membership: Any = None
@@ -74,6 +92,10 @@ class KafkaLog:
         session = self._session
         if session is None:
             raise UnavailableError(f"Kafka at {self._clients.brokers} cannot be reached")
+        if session.assignor.oldest_format < FORMAT_VERSION and any(
+            line.startswith(_NEW_TYPES) for own in lines.values() for line in own
+        ):
+            raise UnavailableError("an older replica would mishandle this; try again once all are upgraded")
         partitions = min(
             session.topics[name].partitions for name in (self._topics.events, self._topics.state)
         )
@@ -107,10 +129,12 @@ class KafkaLog:
                 partition = place.partition % self.roster.partitions
                 holding = self._claimed[partition]
                 holding.offsets[self._key(session, place)] = records[-1].offset + 1
-                entries = holding.assembler.join(records) if any(map(_headers, records)) else records
-                batches.append(
-                    Batch(partition, self._kind(place.topic), place.topic, place.partition, entries)
-                )
+                origin = partition, self._kind(place.topic), place.topic, place.partition
+                if not any(map(_headers, records)):
+                    batches.append(Batch(*origin, records))
+                    continue
+                for accepted, run in groupby(records, is_accepted):
+                    batches.append(Batch(*origin, holding.assembler.join(list(run)), accepted))
             return batches
 
     def unclaimed(self) -> Collection[int]:
@@ -121,20 +145,21 @@ class KafkaLog:
             # This waits for a transaction of the previous owner that has passed the fence.
             anchor = TopicPartition(self._topics.forwarded, partition)
             committed = session.consumer.committed(anchor, metadata=True, timeout_ms=_STABLE_OFFSETS_MS)
+            last = (committed and committed.metadata) or ""
             # A stamp says nothing about a state topic that was deleted and made anew.
-            ours = committed and (committed.metadata or "").startswith(session.topics[self._topics.state].id)
-            stamp = committed.metadata if ours else None
+            stamp = last if last.startswith(session.topics[self._topics.state].id) else None
             holding, state = self._holdings.get(partition), None
             if not held or holding is None or stamp is None or stamp != holding.stamp:
                 place = TopicPartition(self._topics.state, partition)
                 state, bookmark = read_state(session.admin, session.reader, place, self.roster.partitions)
-                holding = _Holding(bookmark, Assembler(state), stamp, dict(bookmark.offsets))
+                if bookmark is None and (last or (holding and holding.stamp)):
+                    raise lost_state(place, "the group has run before, but the topic is empty or new")
+                bookmark = bookmark or StatePosition(FORMAT_VERSION, self.roster.partitions, {})
+                holding = _Holding(bookmark, Checksum(state), Assembler(state), stamp, dict(bookmark.offsets))
             holding.places = [
                 p for p in session.assigned if p.partition % self.roster.partitions == partition
             ]
-            new = [place for place in holding.places if self._key(session, place) not in holding.offsets]
-            for place, start in session.starts(new).items():
-                holding.offsets[self._key(session, place)] = start
+            self._start_new_places(session, holding)
             for place in holding.places:
                 session.consumer.seek(place, holding.offsets[self._key(session, place)])
             session.consumer.resume(*holding.places)
@@ -175,20 +200,25 @@ class KafkaLog:
             due = {
                 partition: holding
                 for partition, holding in self._claimed.items()
-                if changes[partition] or holding.offsets != holding.bookmark.offsets or holding.stamp is None
+                if changes[partition] or holding.is_behind
             }
             if not due:
                 return
+            states = {p: changes[p].state | holding.assembler.changes for p, holding in due.items()}
             bookmarks = {
-                partition: StatePosition(FORMAT_VERSION, self.roster.partitions, dict(holding.offsets))
+                partition: StatePosition(
+                    FORMAT_VERSION,
+                    self.roster.partitions,
+                    dict(holding.offsets),
+                    holding.checksum.after(states[partition]),
+                )
                 for partition, holding in due.items()
             }
 
             def send(producer: KafkaProducer) -> list[Any]:
                 self._outputs.write(producer, (action for p in due for action in changes[p].actions))
                 sent = []
-                for partition, holding in due.items():
-                    state = changes[partition].state | holding.assembler.changes
+                for partition, state in states.items():
                     place = TopicPartition(self._topics.state, partition)
                     sent += write_state(producer, place, state, bookmarks[partition])
                 return sent + self._send_letters_and_forwards(
@@ -207,6 +237,7 @@ class KafkaLog:
         self._commit_bytes = 0
         for partition, holding in due.items():
             holding.stamp, holding.bookmark = stamp, bookmarks[partition]
+            holding.checksum.update(states[partition])
             holding.assembler.changes.clear()
 
     def close(self) -> None:
@@ -215,13 +246,13 @@ class KafkaLog:
 
     def _send_letters_and_forwards(self, producer: KafkaProducer, changes: list[Changes]) -> list[Any]:
         sent = []
-        forwards: dict[int, list[bytes]] = {}
+        forwards: dict[Route, list[bytes]] = {}
         for each in changes:
             sent += [producer.send(self._topics.dead_letters, letter) for letter in each.dead_letters]
-            for home, lines in each.forwards.items():
-                forwards.setdefault(home, []).extend(lines)
-        for home, lines in forwards.items():
-            for value, headers in pack(lines):
+            for route, lines in each.forwards.items():
+                forwards.setdefault(route, []).extend(lines)
+        for (home, accepted), lines in forwards.items():
+            for value, headers in pack(lines, accepted=accepted):
                 sent.append(producer.send(self._topics.forwarded, value, None, headers, home))
         return sent
 
@@ -271,6 +302,18 @@ class KafkaLog:
                 positions[place] = holding.offsets[self._key(session, place)] = position
         return positions
 
+    def _start_new_places(self, session: Session, holding: _Holding) -> None:
+        """From offset 0, so that what Kafka has deleted shows as a gap. A raw topic's past is not ours."""
+        known = {key.partition("/")[0] for key in holding.offsets}
+        new = [place for place in holding.places if self._key(session, place) not in holding.offsets]
+        starts = session.starts([p for p in new if p.topic in self._topics.raw and p.topic not in known])
+        for place in new:
+            for key in [key for key in holding.offsets if key.split("/")[::2] == [*map(str, place)]]:
+                logger.error("%s was deleted and made anew, so events may have been lost", place.topic)
+                self._on_gap()
+                del holding.offsets[key]
+            holding.offsets[self._key(session, place)] = starts.get(place, 0)
+
     def _skip_gaps(self, session: Session, wanted: Mapping[TopicPartition, int]) -> None:
         for place, start in session.starts(wanted).items():
             logger.error(
@@ -287,4 +330,4 @@ class KafkaLog:
 
     @staticmethod
     def _key(session: Session, place: TopicPartition) -> str:
-        return f"{place.topic}/{session.topics[place.topic].id}/{place.partition}"
+        return offset_key(place, session.topics[place.topic])

@@ -44,7 +44,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         with ExitStack() as closing:
             self.admin = clients.admin()
             closing.callback(self.admin.close)
-            self.topics = topics.ensure_all(self.admin)
+            self.topics = topics.ensure_all(clients, self.admin)
             self._topics_checked = time.monotonic()
             self._producer = clients.producer(
                 transactional_id=identity,

@@ -1,7 +1,7 @@
 """Reads and writes the compacted topic that holds each partition's state."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -9,14 +9,13 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetSpec, To
 from kafka.errors import KafkaTimeoutError
 
 from riskwarden.errors import InputError
-from riskwarden.log.interface import FORMAT_VERSION, State, check_version
+from riskwarden.log.checksum import Checksum
+from riskwarden.log.interface import LOG_PREFIX, DamageError, State, check_version
 from riskwarden.log.kafka.clients import Clients
-from riskwarden.log.kafka.topics import RESIZING
+from riskwarden.log.kafka.topics import RESIZING, Topic
 
-# The log's own keys start with this.
-_OWN_PREFIX = "log/"
 # Closes every commit to a partition.
-_BOOKMARK = f"{_OWN_PREFIX}bookmark"
+_BOOKMARK = f"{LOG_PREFIX}bookmark"
 # Longer than a dead replica's open transaction can hold up a reader.
 _STALL_SECONDS = 45
 
@@ -29,6 +28,12 @@ class StatePosition(_Versioned):
     partitions: int
     # The next offset to read, by topic id and partition. It lives with the state, so the two cannot part.
     offsets: dict[str, int]
+    # Of all the other records. Format 1 has none.
+    checksum: int | None = None
+
+
+def offset_key(place: TopicPartition, topic: Topic) -> str:
+    return f"{place.topic}/{topic.id}/{place.partition}"
 
 
 def open_reader(clients: Clients) -> KafkaConsumer:
@@ -42,39 +47,61 @@ def open_reader(clients: Clients) -> KafkaConsumer:
 
 def read_state(
     admin: KafkaAdminClient, reader: KafkaConsumer, place: TopicPartition, partitions: int
-) -> tuple[State, StatePosition]:
-    """Everything committed so far, and never part of a commit."""
-    # The high watermark, because committed records may lie beyond a transaction that is still open.
-    end = admin.list_partition_offsets({place: OffsetSpec.LATEST})[place].offset
+) -> tuple[State, StatePosition | None]:
+    """Everything committed so far, verified, and never part of a commit. No position: no commit was made."""
     state: State = {}
-    if end:
-        reader.assign([place])
-        reader.seek_to_beginning(place)
-        key, position, deadline = _BOOKMARK, 0, time.monotonic() + _STALL_SECONDS
-        while position < end or key != _BOOKMARK:
-            for record in reader.poll(20).get(place, ()):
-                key = (record.key or b"").decode(errors="replace")
-                if record.value is None:
-                    state.pop(key, None)
-                else:
-                    state[key] = record.value
-            before, position = position, reader.position(place, 1000) or 0
-            if position > before:
-                deadline = time.monotonic() + _STALL_SECONDS
-            elif time.monotonic() > deadline:
-                raise KafkaTimeoutError(f"{place.topic} cannot be read to its end, or is not riskwarden's")
-        reader.unsubscribe()
-    stored = state.pop(_BOOKMARK, None)
-    if stored is None:
-        return state, StatePosition(FORMAT_VERSION, partitions, {})
-    check_version(msgspec.json.decode(stored, type=_Versioned).version, f"the state in {place.topic}")
-    bookmark = msgspec.json.decode(stored, type=StatePosition)
-    if bookmark.partitions != partitions:
+    key = _BOOKMARK
+
+    def ends_a_commit() -> bool:
+        return key == _BOOKMARK
+
+    for records in read_to_end(admin, reader, place, None, ends_a_commit):
+        for record in records:
+            key = (record.key or b"").decode(errors="replace")
+            if record.value is None:
+                state.pop(key, None)
+            else:
+                state[key] = record.value
+    bookmark = _decode_bookmark(stored, place) if (stored := state.pop(_BOOKMARK, None)) else None
+    if bookmark is None or bookmark.checksum is None:
+        # Format 1 has no checksum. Compaction never moves a partition's start, and deletion does.
+        if admin.list_partition_offsets({place: OffsetSpec.EARLIEST})[place].offset:
+            raise lost_state(place, "Kafka has deleted records of it")
+    elif bookmark.checksum != Checksum(state).total:
+        raise lost_state(place, "it does not match its checksum, so records were deleted or changed")
+    if bookmark and bookmark.partitions != partitions:
         raise InputError(
             f"{place.topic} has {partitions} partitions, but its state was made for {bookmark.partitions}. "
             + RESIZING
         )
     return state, bookmark
+
+
+def read_to_end(
+    admin: KafkaAdminClient,
+    reader: KafkaConsumer,
+    place: TopicPartition,
+    start: int | None,
+    may_stop: Callable[[], bool] = lambda: True,
+) -> Iterator[Sequence[Any]]:
+    """The committed records from `start`, or from the first that is left."""
+    # The high watermark, because committed records may lie beyond a transaction that is still open.
+    end = admin.list_partition_offsets({place: OffsetSpec.LATEST})[place].offset
+    position, deadline = start or 0, time.monotonic() + _STALL_SECONDS
+    if position >= end:
+        return
+    reader.assign([place])
+    reader.seek_to_beginning(place) if start is None else reader.seek(place, start)
+    while position < end or not may_stop():
+        yield reader.poll(20).get(place, ())
+        before, position = position, reader.position(place, 1000) or 0
+        if position > before:
+            deadline = time.monotonic() + _STALL_SECONDS
+        elif time.monotonic() > deadline:
+            if position >= end:
+                raise lost_state(place, "it ends in records that riskwarden did not write")
+            raise KafkaTimeoutError(f"{place.topic} cannot be read to its end")
+    reader.unsubscribe()
 
 
 def write_state(
@@ -90,5 +117,21 @@ def write_state(
     ]
 
 
+def lost_state(place: TopicPartition, cause: str) -> DamageError:
+    return DamageError(
+        f"the state in {place.topic} partition {place.partition} is lost or damaged: {cause}. "
+        "The topic must have cleanup.policy=compact alone. Run `riskwarden restore` under a new "
+        "`kafka.group`, or start afresh under one"
+    )
+
+
+def _decode_bookmark(stored: bytes, place: TopicPartition) -> StatePosition:
+    try:
+        check_version(msgspec.json.decode(stored, type=_Versioned).version, f"the state in {place.topic}")
+        return msgspec.json.decode(stored, type=StatePosition)
+    except msgspec.DecodeError as error:
+        raise lost_state(place, f"its bookmark cannot be read ({error})") from None
+
+
 def without_own_keys(state: State) -> State:
-    return {key: value for key, value in state.items() if not key.startswith(_OWN_PREFIX)}
+    return {key: value for key, value in state.items() if not key.startswith(LOG_PREFIX)}

@@ -9,23 +9,21 @@ from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.errors import (
     AuthorizationError,
     BrokerResponseError,
+    CorruptRecordError,
+    InvalidRecordError,
     RetriableError,
     TopicAlreadyExistsError,
     UnknownTopicOrPartitionError,
 )
 
 from riskwarden.errors import InputError
+from riskwarden.log.kafka.clients import REQUEST_SECONDS, Clients, close_producer, within
 from riskwarden_schemas.config.runtime import KafkaSettings
 
 RESIZING = "To change the number, run `riskwarden backup`, and `riskwarden restore` under a new `kafka.group`"
+_COMPACTED = {"cleanup.policy": "compact"}
 # A take-over reads all that compaction has not yet removed, so it is asked to be prompt.
-_STATE_SETTINGS = {
-    "cleanup.policy": "compact",
-    "segment.ms": "600000",
-    "segment.bytes": str(2**26),
-    "delete.retention.ms": "600000",
-    "min.cleanable.dirty.ratio": "0.2",
-}
+_PROMPT = {"segment.ms": "600000", "segment.bytes": str(2**26), "delete.retention.ms": "600000"}
 
 
 class Topic(NamedTuple):
@@ -43,15 +41,24 @@ class Topics:
         self.state = f"{self.group}.state"
         self.forwarded = f"{self.group}.forwarded"
         self.dead_letters = f"{self.group}.dead-letters"
+        self._compacted: Topic | None = None
 
-    def ensure_all(self, admin: KafkaAdminClient) -> dict[str, Topic]:
+    def ensure_all(self, clients: Clients, admin: KafkaAdminClient) -> dict[str, Topic]:
         found = {self.events: self.ensure_events(admin)}
-        found[self.state] = self.ensure(admin, self.state, found[self.events].partitions, _STATE_SETTINGS)
+        # Hosted clusters forbid some settings, and compaction alone is needed.
+        with suppress(InputError):
+            self.ensure(admin, self.state, found[self.events].partitions, _COMPACTED | _PROMPT)
+        found[self.state] = self.ensure(admin, self.state, found[self.events].partitions, _COMPACTED)
         partitions = found[self.state].partitions
         found[self.forwarded] = self.ensure(admin, self.forwarded, partitions)
         if found[self.forwarded].partitions != partitions:
             raise InputError(f"{self.state} and {self.forwarded} must have as many partitions. {RESIZING}")
-        self._check_compacted(admin)
+        if found[self.state] != self._compacted:
+            if not self._is_compacted(clients, admin):
+                raise InputError(
+                    f"{self.state} must have cleanup.policy=compact alone, or Kafka will delete the state"
+                )
+            self._compacted = found[self.state]
         return found | {name: self.ensure(admin, name) for name in (self.dead_letters, *self.raw)}
 
     def ensure_events(self, admin: KafkaAdminClient) -> Topic:
@@ -90,14 +97,29 @@ class Topics:
             return topic
         raise UnknownTopicOrPartitionError(name)
 
-    def _check_compacted(self, admin: KafkaAdminClient) -> None:
+    def _is_compacted(self, clients: Clients, admin: KafkaAdminClient) -> bool:
         with suppress(AuthorizationError):
             resource = ConfigResource(ConfigResourceType.TOPIC, self.state, ["cleanup.policy"])
-            settings = admin.describe_configs([resource], config_filter="all")["topic"][self.state]
-            if settings and settings["cleanup.policy"]["value"] != "compact":
-                raise InputError(
-                    f"{self.state} must have cleanup.policy=compact, or Kafka will delete the state"
-                )
+            if settings := admin.describe_configs([resource], config_filter="all")["topic"][self.state]:
+                return bool(settings["cleanup.policy"]["value"] == "compact")
+        # Without DescribeConfigs: only a compacted topic refuses a record that has no key.
+        producer = clients.producer(transactional_id=f"{clients.client_id}.probe")
+
+        def is_refused() -> bool:
+            producer.init_transactions()
+            producer.begin_transaction()
+            try:
+                producer.send(self.state, b"", partition=0).get()
+            except (InvalidRecordError, CorruptRecordError):
+                return True
+            finally:
+                producer.abort_transaction()
+            return False
+
+        try:
+            return within(2 * REQUEST_SECONDS, is_refused)
+        finally:
+            close_producer(producer)
 
 
 def describe(admin: KafkaAdminClient, names: Iterable[str]) -> dict[str, Topic]:

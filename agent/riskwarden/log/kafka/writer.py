@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 from kafka import KafkaProducer
 from kafka.errors import KafkaError
 
+from riskwarden.codec import lines_by_project, validate
 from riskwarden.log.interface import Lines
 from riskwarden.log.kafka.chunks import pack
 from riskwarden.log.kafka.clients import REQUEST_SECONDS, Clients, close_producer
 from riskwarden.log.kafka.topics import Topics
-from riskwarden.log.lines import checked_lines
 from riskwarden.log.placement import home_of
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import Event
@@ -25,9 +25,9 @@ _IN_FLIGHT_RECORDS = 10_000
 class Writer:
     """Safe for several threads."""
 
-    def __init__(self, clients: Clients, topic: str) -> None:
+    def __init__(self, clients: Clients, topic: str, *, accepted: bool) -> None:
         self._clients = clients
-        self._topic = topic
+        self._topic, self._accepted = topic, accepted
         self._lock = threading.Lock()
         self._producer: KafkaProducer | None = None
 
@@ -51,7 +51,7 @@ class Writer:
     def _send(self, producer: KafkaProducer, lines: Lines, partitions: int) -> None:
         sent, size = [], 0
         for project, own in lines.items():
-            for value, headers in pack(own):
+            for value, headers in pack(own, accepted=self._accepted):
                 home = home_of(project, partitions)
                 sent.append(producer.send(self._topic, value, project.encode(), headers, home))
                 size += len(value)
@@ -65,9 +65,9 @@ class Writer:
 
 def send_events(config: Config, brokers: str, events: Iterable[Event]) -> None:
     """Returns once the events are durable. Creates the topic if it is missing."""
-    lines = checked_lines(events, datetime.now(UTC))
+    lines = lines_by_project(validate(events, datetime.now(UTC)))
     clients, topics = Clients(config.kafka, brokers), Topics(config.kafka)
     with clients.errors(), closing(clients.admin()) as admin:
         partitions = topics.ensure_events(admin).partitions
-    with closing(Writer(clients, topics.events)) as writer:
+    with closing(Writer(clients, topics.events, accepted=False)) as writer:
         writer.write(lines, partitions)
