@@ -27,6 +27,5 @@ def replay(events: Sequence[Event], config: Config, scorer: Scorer, at: datetime
         portfolio, evaluator = fold_until(events, at), PlanEvaluator(config, sends=False)
     projects = scorer.score([project for _, project in sorted(portfolio.projects.items())], at)
     evaluator.review(projects, at)
-    for name, project in projects.items():
-        project.plans = evaluator.statuses(name)
+    projects = {name: evaluator.concluded(name, status) for name, status in projects.items()}
     return Status(rejected=0, projects=projects, transitions=evaluator.trail.read() if config.plans else None)
