@@ -1,8 +1,8 @@
 """Events in Kafka become forecasts in Prometheus, and every way through gives the same status."""
 
 import csv
-import gzip
 import json
+from collections import Counter
 from datetime import timedelta
 
 import pytest
@@ -14,8 +14,10 @@ from tests.support.events import days_ago, event, write_lines
 from tests.support.kafka import Broker
 from tests.support.processes import eventually, run
 from tests.support.prometheus import Prometheus
+from tests.support.traffic import history_lines
 
 pytestmark = pytest.mark.integration
+TEAMS = [f"project-{number}" for number in range(5)]
 
 
 def rows(path):
@@ -24,8 +26,7 @@ def rows(path):
 
 @pytest.fixture(scope="module")
 def history():
-    tracker = gzip.decompress(needs.data("tracker/appcelerator.jsonl.gz").read_bytes())
-    events = [json.loads(line) for line in tracker.splitlines()]
+    events = [json.loads(each) for each in history_lines(6000, projects=len(TEAMS), days=120)]
     for index, row in enumerate(rows(needs.PAPERS / "musa-sys1.csv")):
         interval = float(row["Failure Interval Length"])
         events.append(event("failure", days_ago(200 - index), "musa", id=str(index), interval=interval))
@@ -62,7 +63,7 @@ def assert_status_is_replays(agent, history_file):
     """Each project is compared at the moment when the agent last scored it."""
     served = agent.status()
     assert served["rejected"] == 0
-    assert served["projects"].keys() == {"TIMOB", "MOD", "AC", "ALOY", "DAEMON", "musa", "panel"}
+    assert served["projects"].keys() == {*TEAMS, "musa", "panel"}
     projects = served["projects"]
     for moment in {status["time"] for status in projects.values()}:
         replayed = json.loads(run("replay", history_file, "--at", moment, "--json").stdout)["projects"]
@@ -71,17 +72,21 @@ def assert_status_is_replays(agent, history_file):
                 assert status | {"plans": None} == replayed[name] | {"plans": None}
 
 
-def assert_prometheus_has_the_forecasts(prometheus):
-    for expected in rows(needs.data("tracker/appcelerator-expected.csv")):
-        series = prometheus.query(f'riskwarden_issues{{project="{expected.pop("project")}"}}')
-        assert {labels["state"]: count for labels, count in series if count} == {
-            state: int(count) for state, count in expected.items()
-        }
+def assert_prometheus_has_the_forecasts(prometheus, history):
+    states = {(each["project"], each["id"]): each["state"] for each in history if each["type"] == "issue"}
+    counts = {
+        (labels["project"], labels["state"]): count
+        for labels, count in prometheus.query("riskwarden_issues > 0")
+    }
+    assert counts == Counter((project, state) for (project, _), state in states.items())
+    chances = prometheus.query('riskwarden_success_probability{objective="schedule"}')
+    assert {labels["project"] for labels, _ in chances} == set(TEAMS)
     series = prometheus.query('riskwarden_next_failure_seconds{project="musa",source="failures"}')
     forecast = json.loads(run("forecast", needs.PAPERS / "musa-sys1.csv", "--json").stdout)["next_failure"]
     assert {labels["bound"]: seconds for labels, seconds in series} == pytest.approx(forecast, rel=1e-3)
     values = {
-        (each["risk"], each["level"]): value for each, value in prometheus.query("riskwarden_risk_value")
+        (each["risk"], each["level"]): value
+        for each, value in prometheus.query('riskwarden_risk_value{project="panel"}')
     }
     for risk in json.loads((needs.PAPERS / "dderm-expected.json").read_text()):
         assert values.get((risk["risk"], risk["level"])) == pytest.approx(risk["value"], abs=1e-4)
@@ -94,7 +99,7 @@ def test_from_kafka_to_prometheus(broker, history, history_file, tmp_path):
         Prometheus(tmp_path / "prometheus", [agent.address]) as prometheus,
     ):
         produce(broker, history)
-        eventually(lambda: assert_prometheus_has_the_forecasts(prometheus), 120)
+        eventually(lambda: assert_prometheus_has_the_forecasts(prometheus, history), 120)
         ranking = json.loads((needs.PAPERS / "dderm-expected.json").read_text())
         assert [each["risk"] for each in agent.project("panel")["risks"]] == [
             each["risk"] for each in ranking
