@@ -179,6 +179,7 @@ class Acknowledgement(BaseEvent, tag="acknowledgement", gc=False):
 
     plan: Name
     subject: Title
+    by: Name | None = None
 
 
 class Retirement(BaseEvent, tag="retirement", gc=False):

@@ -39,18 +39,48 @@ ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" fo
         ("calender: {}", "calender"),
         ("calendar: {weekends: [caturday]}", r"calendar\.weekends"),
         ("http:\n  token: ${NOT_SET_ANYWHERE}", "NOT_SET_ANYWHERE is not set"),
-        ("plans: []\nhttp: {}\nplans: []", "line 3: the key 'plans' is given twice"),
+        ("plans: []\nhttp: {}\nplans: []", "line 3: the key `plans` is given twice"),
         ("a: " + "[" * 5000, "nested"),
         (ALIAS_BOMB, "more than"),
+        (" \n", "empty"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_bad_file_names_its_cause(load, text, cause):
     with pytest.raises(InputError, match=rf"riskwarden\.yaml: .*{cause}"):
         load(text)
 
 
-def test_a_syntax_error_gives_the_line_but_not_its_secret(load):
-    with pytest.raises(InputError, match="line 2") as refusal:
-        load("http:\n  token: hunter2: x")
-    assert "hunter2" not in str(refusal.value)
+PLACES = (
+    "http:\n  token: %s",
+    "http: {token: %s}",
+    "kafka: {sasl: {username: a, password:%s}}",
+    "kafka: {sasl: {username: a, password: b, mechanism: '${HIDDEN}'}}\nhttp: {token: %s}",
+    "sources: {jira: {url: %s}}",
+    "plans: [{name: a, when: {signal: spi, below: 1}, webhook: {url: 'http://a', headers: {A: %s}}}]",
+    "actions:\n  alertmanagers: [%s]",
+)
+SLIPS = (
+    *("@", "!@", "!a!@", "!!@", "*@", "&@", "!!int @", "!!bool @", "!!timestamp @", "!!binary é@", "!!map @"),
+    *("a,@", "a, @ ", "a:@: x", "'@", "[@", "{@", "{@, @}", "%@", "|@", "@}", "? @", "a${@-}", '"\\@"'),
+    *("!it's@", "http://a:@#"),
+)
+
+
+@pytest.mark.parametrize("place", PLACES, ids=range(len(PLACES)))
+def test_no_error_quotes_a_secret(load, place, monkeypatch):
+    monkeypatch.setenv("HIDDEN", "hunter2")
+    errors = []
+    for slip in SLIPS:
+        try:
+            load(place % slip.replace("@", "hunter2"))
+        except InputError as error:
+            errors.append(str(error))
+    assert len(errors) > len(SLIPS) / 2
+    assert [each for each in errors if "hunter2" in each] == []
+
+
+def test_an_error_that_hides_the_text_gives_its_line_and_a_remedy(load):
+    with pytest.raises(InputError, match=r"line 2: .*quotes"):
+        load("http:\n  token: !hunter2")
+    assert load("http: {token: &none , advertise: *none}").http.advertise is None

@@ -236,12 +236,13 @@ def test_an_action_added_while_firing_is_told_once():
 def test_an_acknowledgement_counts_once_and_only_for_its_firing():
     desk = Desk(configured(f"{LATE}, {HOOK}"))
     desk.show(sprint(0.4))
-    event = Acknowledgement("web", desk.now + timedelta(seconds=0.5), "late", "s12")
+    event = Acknowledgement("web", desk.now + timedelta(seconds=0.5), "late", "s12", by="release desk")
     desk.plans.acknowledge(replace(event, subject="s11"))
     assert desk.commit() == []
     assert [desk.plans.acknowledge(event) or desk.commit() for _ in range(2)] == [["acknowledged"], []]
     desk.restart()
     assert desk.statuses["web"][0].acknowledged == event.time
+    assert desk.statuses["web"][0].acknowledged_by == desk.audit()[1].acknowledged_by == "release desk"
     assert desk.owed() == [("webhook", "firing")]
     story(desk, 0.9, 0.4)
     desk.plans.acknowledge(event)

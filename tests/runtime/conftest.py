@@ -5,6 +5,7 @@ from itertools import count
 import pytest
 from kafka import KafkaAdminClient, KafkaProducer
 
+from riskwarden.config import read_config
 from riskwarden.runtime.agent import Agent
 from tests.support.kafka import Broker
 from tests.support.processes import eventually
@@ -37,7 +38,7 @@ def start_agent(tmp_path):
 
     def start(config=None, brokers=None, data="data", wait=True, **options):
         url = f"http://127.0.0.1:{next(numbers)}"
-        agent = Agent(config, data=tmp_path / data, brokers=brokers, url=url, **options)
+        agent = Agent(read_config(config), data=tmp_path / data, brokers=brokers, url=url, **options)
         agent.start()
         if wait:
             running.callback(agent.stop)

@@ -278,7 +278,11 @@ def test_a_replica_that_gives_up_partitions_keeps_the_rest_and_frees_the_memory(
     first = start()
     produce(history_lines(300, projects=12))
     eventually(lambda: len(first.statuses()) == 12)
-    held = {name: first.inspect(name, lambda project, *_: weakref.ref(project)) for name in first.statuses()}
+    held = {
+        name: weakref.ref(project)
+        for each in first._engine.partitions.values()
+        for name, project in each.portfolio.projects.items()
+    }
     # With a raw topic that the first does not read, as in the middle of a rolling change.
     second = start({"raw_topics": [{"topic": "added-later"}]}, name="second.yaml")
     eventually(lambda: second.statuses() and len(first.statuses()) + len(second.statuses()) == 12)

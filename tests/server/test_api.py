@@ -113,6 +113,16 @@ def test_send_status_and_what_if(agent, tmp_path):
     assert "s9" in run("what-if", "[red]shop", "s9", "--url", agent.url).stderr
 
 
+def test_acknowledging_a_plan_that_has_just_resolved_says_so(agent):
+    for level, severity in ("5E", "1A"):
+        view = {"probability": {level: 1}, "severity": {severity: 1}}
+        agent.send(event("assessment", days_ago(0), "calm", risk="R1", expert="qa", **view))
+        agent.status()
+    answer = agent.http.post("/api/acknowledge", params={"project": "calm", "plan": "freeze"})
+    assert answer.status_code == 409
+    assert "It resolved at" in answer.json()["error"]
+
+
 def test_a_firing_plan_is_explained_acknowledged_and_retired(agent):
     agent.send(
         event(
@@ -122,10 +132,12 @@ def test_a_firing_plan_is_explained_acknowledged_and_retired(agent):
     eventually(lambda: agent.metric("riskwarden_plan_firing", project="ops", plan="freeze") == [1])
     assert agent.get("/api/explain", project="ops", risk="R1")["probability"]["opinions"][0]["expert"] == "qa"
     assert "not firing" in run("acknowledge", "ops", "thaw", "--url", agent.url).stderr
-    assert run("acknowledge", "ops", "freeze", "--url", agent.url).returncode == 0
-    eventually(lambda: agent.project("ops")["plans"][0]["acknowledged"])
+    assert run("acknowledge", "ops", "freeze", "--by", "on-call", "--url", agent.url).returncode == 0
+    assert agent.project("ops")["plans"][0]["acknowledged_by"] == "on-call"
     assert run("retire", "ops", "--yes", "--url", agent.url).returncode == 0
     assert "ops" not in projects(agent)
     assert agent.metric("riskwarden_risk_value", project="ops") == []
-    trail = json.loads(run("audit", "--plan", "freeze", "--url", agent.url, "--json").stdout)
+    trail = json.loads(
+        run("audit", "--project", "ops", "--plan", "freeze", "--url", agent.url, "--json").stdout
+    )
     assert [each["status"] for each in trail] == ["firing", "acknowledged", "resolved"]

@@ -1,6 +1,7 @@
 """Reads the configuration file."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,16 +14,41 @@ from riskwarden_schemas.config.base import seconds
 MAX_CONFIG_BYTES = 4 * 2**20
 
 
+class LoadedConfig(NamedTuple):
+    path: Path | None = None
+    content: bytes = b""
+    config: Config = Config()
+
+
 def load_config(path: Path | None) -> Config:
+    return read_config(path).config
+
+
+def read_config(path: Path | None) -> LoadedConfig:
     if path is None:
-        return Config()
-    from riskwarden.config.placeholders import parse
+        return LoadedConfig()
+    content = read_content(path)
+    return LoadedConfig(path, content, parse_config(path, content))
+
+
+def read_content(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_CONFIG_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if len(content) > MAX_CONFIG_BYTES:
+        raise InputError(f"{path}: it is larger than {MAX_CONFIG_BYTES // 2**20} MiB")
+    if not content.strip():
+        raise InputError(f"{path}: it is empty; write {{}} for the defaults")
+    return content
+
+
+def parse_config(path: Path, content: bytes) -> Config:
+    from riskwarden.config.document import to_config
 
     try:
-        if path.stat().st_size > MAX_CONFIG_BYTES:
-            raise InputError(f"it is larger than {MAX_CONFIG_BYTES // 2**20} MiB")
-        # Not strict, because a number that comes from the environment is text.
-        config = msgspec.convert(parse(path.read_bytes()), Config, strict=False)
+        config = to_config(content)
         check_plans(config)
     except (OSError, ValueError, InputError) as error:
         raise InputError(f"{path}: {error}") from None

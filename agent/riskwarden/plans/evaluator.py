@@ -141,8 +141,8 @@ class PlanEvaluator:
         for watch in list(plans.watches.values()) if plans else ():
             named = watch.plan == event.plan and event.subject in ("", watch.subject)
             if named and watch.firing and watch.acknowledged is None and event.time >= watch.firing.time:
-                watch.acknowledged = event.time
-                self._record(transitions.acknowledged(watch.firing, event.time))
+                watch.acknowledged, watch.acknowledged_by = event.time, event.by
+                self._record(transitions.acknowledged(watch.firing, event.time, event.by))
                 self._store(watch)
         return self._take_made()
 

@@ -1,4 +1,4 @@
-"""What a transition says. Each is made without its `key`, which the journal gives it."""
+"""What a transition says. Each is made without its `key`, which the audit trail gives it."""
 
 from datetime import datetime
 from typing import Any
@@ -59,8 +59,8 @@ def ended(firing: Transition, cause: Cause, now: datetime) -> Transition:
     return replace(firing, time=now, status="resolved", cause=cause, summary=summary, value=None, reasons=[])
 
 
-def acknowledged(firing: Transition, time: datetime) -> Transition:
-    return replace(firing, time=time, status="acknowledged", cause="acknowledged")
+def acknowledged(firing: Transition, time: datetime, by: str | None) -> Transition:
+    return replace(firing, time=time, status="acknowledged", cause="acknowledged", acknowledged_by=by)
 
 
 def _crossing(rule: Rule, limit: Limit, subject: str, about: object, value: float) -> dict[str, Any]:

@@ -15,17 +15,17 @@ from apscheduler.jobstores.base import JobLookupError
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from riskwarden.codec import lines_by_project, validate
+from riskwarden.config import LoadedConfig
 from riskwarden.errors import InputError, RiskwardenError, UnavailableError
-from riskwarden.forecasts.scorer import Scorer
 from riskwarden.log.embedded import EmbeddedLog
-from riskwarden.log.interface import Log
+from riskwarden.log.interface import Log, Roster
 from riskwarden.log.placement import home_of
 from riskwarden.metrics.instruments import Instruments
 from riskwarden.runtime.engine import Engine
-from riskwarden.runtime.imports import Imports
+from riskwarden.runtime.imports import Imports, undropped_issues
+from riskwarden.runtime.inspection import Inspector, Look, ProjectCopy
 from riskwarden.runtime.intake import no_room_for
 from riskwarden.runtime.reloading import Reloader
-from riskwarden.state.project import Project
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.base import seconds
 from riskwarden_schemas.events import ANY_PROJECT, Event
@@ -40,6 +40,8 @@ _RETRY_SECONDS = 0.5
 _VISIBLE_SECONDS = 10
 _STOP_SECONDS = 15
 _STUCK_SECONDS = 600
+# How long a project's copy follows it after a request, and how many are made at once for a look at all.
+_COPY_SECONDS, _COPIES_AT_ONCE = 120, 100
 # State is millions of long-lived objects. At the default, the collector walks them over and over.
 _GC_THRESHOLDS = (20_000, 200, 10)
 
@@ -53,7 +55,7 @@ class Agent:
 
     def __init__(
         self,
-        config_path: Path | None,
+        loaded: LoadedConfig,
         *,
         data: Path,
         brokers: str | None,
@@ -62,7 +64,7 @@ class Agent:
     ) -> None:
         self.clock = clock
         self.instruments = Instruments()
-        self._reloader = Reloader(config_path, self.instruments, self._check, self._apply)
+        self._reloader = Reloader(loaded, self.instruments, self._check, self._apply)
         config = self._reloader.config
         self._log = self._open_log(config, data, brokers, url)
         try:
@@ -70,12 +72,13 @@ class Agent:
         except InputError:
             self._log.close()
             raise
-        self._engine = Engine(self._log, config, self._reloader.scorer, self.instruments, url, clock)
+        self._engine = Engine(self._log, config, self._reloader.scorer(), self.instruments, url, clock)
+        self._inspector = Inspector(self._reloader.scorer(), clock)
         self._scheduler = BackgroundScheduler(
             timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None}
         )
         self._imports = Imports(
-            self._scheduler, self.instruments, self._await_ready, self.submit, self._known_issues
+            self._scheduler, self.instruments, self._await_ready, self.runs, self.submit, self._known_issues
         )
         self._thread = threading.Thread(target=self._run, name="engine", daemon=True)
         self._stopping = threading.Event()
@@ -121,7 +124,8 @@ class Agent:
     @property
     def ready(self) -> bool:
         """Stays true while this replica takes over more partitions, so that it still accepts events."""
-        return self._engine.log_up and self._engine.has_caught_up and self._thread.is_alive()
+        engine = self._engine
+        return engine.log_up and engine.has_caught_up and not engine.ceded and self._thread.is_alive()
 
     @property
     def complete(self) -> bool:
@@ -161,14 +165,24 @@ class Agent:
 
     def statuses(self) -> Mapping[str, ProjectStatus]:
         """A committed snapshot, which never changes."""
-        return self._engine.statuses
+        statuses = self._engine.statuses
+        return (
+            {name: statuses[name] for name in statuses if self.owns(name)} if self._engine.ceded else statuses
+        )
 
-    def inspect(self, project: str, look: Callable[[Project, Scorer, datetime], T]) -> T:
-        """Folding waits meanwhile."""
-        with self._engine.lock:
-            if found := self._find(project):
-                return look(found, self._engine.scorer, self.clock())
-        raise UnavailableError(f"the project {project!r} has just left this replica; try again shortly")
+    def inspect(self, project: str, look: Look[T]) -> T:
+        """`look` gets a private copy of the project as committed, and may take its time."""
+        seen = self._inspector.look_at(self._copies([project], _COPY_SECONDS), look)
+        if not seen:
+            raise UnavailableError(f"the project {project!r} has just left this replica; try again shortly")
+        return seen[project]
+
+    def inspect_all(self, look: Look[T]) -> dict[str, T]:
+        """As `inspect`, for each of this replica's projects."""
+        names, seen = list(self.statuses()), {}
+        for start in range(0, len(names), _COPIES_AT_ONCE):
+            seen |= self._inspector.look_at(self._copies(names[start : start + _COPIES_AT_ONCE], 0), look)
+        return seen
 
     def audit(self, project: str | None = None) -> list[Transition]:
         """The committed trail."""
@@ -180,6 +194,28 @@ class Agent:
             for each in audit.get(name, ())
         ]
         return sorted(trail, key=lambda each: each.time)
+
+    @property
+    def roster(self) -> Roster:
+        return self._log.roster
+
+    @property
+    def out_of_touch(self) -> bool:
+        """Whether the log has not lately confirmed the roster."""
+        return self._engine.out_of_touch
+
+    def cede(self, partitions: Iterable[int]) -> None:
+        """While out of touch, stops serving and sending for partitions that another replica may own."""
+        self._engine.cede(partitions)
+
+    def owns(self, name: str) -> bool:
+        roster = self._log.roster
+        home = home_of(name, roster.partitions)
+        return home in roster.own and home not in self._engine.ceded
+
+    def runs(self, name: str) -> bool:
+        """Whether scheduled work of this name falls to this replica: it does to one of them at a time."""
+        return self.ready and self.owns(name)
 
     def peers(self) -> list[str]:
         return sorted(self._log.roster.peers)
@@ -202,9 +238,11 @@ class Agent:
     def _check(self, config: Config) -> None:
         self._log.check_outputs({plan.kafka_topic for plan in config.plans or () if plan.kafka_topic})
 
-    def _apply(self, config: Config, scorer: Scorer) -> None:
+    def _apply(self) -> None:
+        config, scorer = self._reloader.config, self._reloader.scorer()
         with self._engine.lock:
             self._engine.configure(config, scorer)
+        self._inspector.scorer = self._reloader.scorer()
         self._schedule(config)
 
     def _schedule(self, config: Config) -> None:
@@ -219,18 +257,16 @@ class Agent:
             pass
         return not self._stopping.is_set()
 
-    def _find(self, project: str) -> Project | None:
-        partition = self._engine.partitions.get(home_of(project, self._log.roster.partitions))
-        return partition.portfolio.projects.get(project) if partition else None
+    def _copies(self, projects: Iterable[str], keep: float) -> list[ProjectCopy]:
+        copies = []
+        for name in projects:
+            with self._engine.lock:
+                if partition := self._engine.partitions.get(home_of(name, self._log.roster.partitions)):
+                    copies.append(partition.copies.get(name, keep))
+        return copies
 
     def _known_issues(self, name: str) -> list[str]:
-        with self._engine.lock:
-            if (project := self._find(name)) is None:
-                return []
-            project.backlog.settle()
-            return [
-                key for key, versions in project.backlog.issues.items() if versions[-1].state != "dropped"
-            ]
+        return self._inspector.look_at(self._copies([name], 0), undropped_issues).get(name, [])
 
     def _rescore(self) -> None:
         with self._engine.lock:

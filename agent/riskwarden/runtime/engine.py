@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from types import MappingProxyType
 
@@ -38,6 +38,8 @@ _BACKGROUND_BUDGET = 0.1
 _SCORING_PERIOD_BEHIND, _SCORING_BUDGET_BEHIND = 5.0, 0.5
 _SCORING_BATCH = 250
 _WARNING_PERIOD = 10
+# With no checkpoint for this long, the partitions may have gone to other replicas.
+_OUT_OF_TOUCH = 3.0
 
 
 class Engine:
@@ -58,6 +60,8 @@ class Engine:
         self.statuses: Mapping[str, ProjectStatus] = MappingProxyType({})
         self.log_up = False
         self.has_caught_up = False
+        # Partitions that another replica may own by now. The next checkpoint settles it.
+        self.ceded: frozenset[int] = frozenset()
         self._log, self._instruments, self._url, self._clock = log, instruments, url, clock
         self._dispatcher = Dispatcher(config, instruments)
         self._has_read = self._flooded = False
@@ -73,6 +77,18 @@ class Engine:
         """Whether every project of this replica's partitions has a published status."""
         partitions = self.partitions
         return all(p in partitions and partitions[p].restored for p in self._log.roster.own)
+
+    @property
+    def out_of_touch(self) -> bool:
+        return not self.log_up or time.monotonic() - self._checkpointed > _OUT_OF_TOUCH
+
+    def cede(self, numbers: Iterable[int]) -> None:
+        """For other threads, while this one may be waiting for the log."""
+        if self.out_of_touch and (new := (self.partitions.keys() & numbers) - self.ceded):
+            logger.warning("Out of touch with the log, so %d partitions are left to other replicas", len(new))
+            self.ceded |= new
+            for number in new:
+                self._dispatcher.withdraw(number)
 
     @property
     def room(self) -> int:
@@ -191,6 +207,8 @@ class Engine:
         unscored = sum(partition.unscored for partition in claimed.values())
         self._instruments.unscored.set(unscored)
         self.log_up, self._has_read, self._checkpointed = True, False, time.monotonic()
+        if len(claimed) == len(self._log.roster.own):
+            self.ceded = frozenset()
         if caught_up and self.complete and len(claimed) == len(self._log.roster.own):
             self.has_caught_up = True
         if not unscored and len(claimed) == len(self._log.roster.own):

@@ -9,24 +9,34 @@ from apscheduler.schedulers.base import BaseScheduler
 from riskwarden.errors import RiskwardenError
 from riskwarden.metrics.instruments import Instruments
 from riskwarden.sources.imports.scheduled import KnownIssues, ScheduledImport, Submit, scheduled_imports
+from riskwarden.state.project import Project
 from riskwarden_schemas.config import Config
 
 logger = logging.getLogger(__name__)
 
 
+def undropped_issues(project: Project, *_: object) -> list[str]:
+    project.backlog.settle()
+    return [key for key, versions in project.backlog.issues.items() if versions[-1].state != "dropped"]
+
+
 class Imports:
-    """`await_ready` blocks until the agent takes events, and returns False if it stops instead."""
+    """`await_ready` blocks until the agent takes events, and returns False if it stops instead.
+
+    `runs` says whether a project's import falls to this replica.
+    """
 
     def __init__(
         self,
         scheduler: BaseScheduler,
         instruments: Instruments,
         await_ready: Callable[[], bool],
+        runs: Callable[[str], bool],
         submit: Submit,
         known_issues: KnownIssues,
     ) -> None:
         self._scheduler, self._counter, self._await_ready = scheduler, instruments.imports, await_ready
-        self._submit, self._known_issues = submit, known_issues
+        self._runs, self._submit, self._known_issues = runs, submit, known_issues
         self._sources = Config().sources
         self._running: dict[str, ScheduledImport] = {}
 

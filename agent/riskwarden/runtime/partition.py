@@ -15,6 +15,7 @@ from riskwarden.codec import MAX_CLOCK_SKEW, encode_event
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.log.interface import Batch, Changes, State
 from riskwarden.runtime.arrivals import LIVE, Arrivals, LateArrival
+from riskwarden.runtime.inspection import ProjectCopies
 from riskwarden.runtime.intake import DeadLetter, Origin, Sorted, dead_letter, refused_lines
 from riskwarden.runtime.plans import PLANS_PREFIX, PartitionPlans
 from riskwarden.runtime.readiness import LONGEST_LOAD_SECONDS, LoadingProjects
@@ -56,6 +57,7 @@ class Partition:
     def __init__(self, state: State, plans: PartitionPlans, now: datetime) -> None:
         self.plans = plans
         self.portfolio = Portfolio()
+        self.copies = ProjectCopies(self.portfolio)
         self._store = StateStore(state)
         self._arrivals, self._loading = Arrivals(), LoadingProjects()
         self._head = read_head(state)
@@ -113,6 +115,7 @@ class Partition:
             self._store.snapshot_wanted = True
             kept = list[Record](self._apply_singly(batch, read))
         self._kept += kept
+        self.copies.folded(kept, self.portfolio.changed)
         self._note_late(kept, now - LIVE)
         self._note_changed(now)
         if Retirement in types and Retirement in set(map(type, kept)):
@@ -144,6 +147,7 @@ class Partition:
             self._latest = max([now, *(project.moment(now) for project in self.portfolio.projects.values())])
         if moved:
             self._store.snapshot_wanted = True
+            self.copies.folded(None, self.portfolio.changed)
             self._note_changed(now)
 
     def rescore_all(self) -> None:
@@ -222,6 +226,7 @@ class Partition:
     def committed(self) -> Committed:
         outcome, self._changes, self._outcome = self._outcome, Changes(), Committed()
         self.rejected = self._head.rejected
+        self.copies.committed()
         self._backlog.difference_update(outcome.statuses)
         for name, plans in self.plans.committed(outcome.statuses).items():
             if name in self._statuses:

@@ -6,9 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
-from riskwarden.config import load_config
+from riskwarden.config import LoadedConfig, parse_config, read_content
+from riskwarden.credentials import configured_token
 from riskwarden.errors import InputError, RiskwardenError
 from riskwarden.forecasts.models import Models
 from riskwarden.forecasts.scorer import Scorer
@@ -18,6 +20,8 @@ from riskwarden_schemas.config import Config
 logger = logging.getLogger(__name__)
 # An unchanged file is read again too, since a `${file:...}` secret may have been rotated.
 _REREAD_SECONDS = 30
+# Files that have lost something may be half written, and would resolve plans only to fire them again.
+SETTLE_SECONDS = 5
 _Fingerprint = list[tuple[Path, int, int, int]]
 
 
@@ -26,42 +30,59 @@ class Reloader:
 
     def __init__(
         self,
-        path: Path | None,
+        loaded: LoadedConfig,
         instruments: Instruments,
         check: Callable[[Config], None],
-        apply: Callable[[Config, Scorer], None],
+        apply: Callable[[], None],
     ) -> None:
-        self._path, self._check, self._apply = path, check, apply
-        self._success = instruments.reload_success
-        self._config_files = _fingerprint([path] if path else [])
-        self.config, self._read = load_config(path), time.monotonic()
+        # A pipe can be read only once.
+        self._path = loaded.path if loaded.path and loaded.path.is_file() else None
+        self._check, self._apply, self._success = check, apply, instruments.reload_success
+        self.config, self._content = loaded.config, loaded.content
+        self._tried: bytes | None = loaded.content
         self._model_files = _model_files(self.config)
         self._models = Models.from_config(self.config)
-        self.scorer = Scorer(self.config, self._models)
-        self._seen = self._config_files, self._model_files
+        self._seen: tuple[bytes | None, _Fingerprint] = loaded.content, self._model_files
+        self._changed_at = self._tried_at = time.monotonic()
         self._complaints: dict[str, str] = {}
         for what in ("config", "models"):
             self._success.labels(what).set(1)
 
+    def scorer(self) -> Scorer:
+        """A new one, because each keeps caches that are for one thread."""
+        return Scorer(self.config, self._models)
+
     def look(self) -> None:
-        """Files are read only when two looks agree. Half a configuration would resolve the missing plans."""
-        before, self._seen = (
-            self._seen,
-            (_fingerprint([self._path] if self._path else []), _model_files(self.config)),
-        )
-        config_files, model_files = self._seen
-        stale = config_files != self._config_files or time.monotonic() - self._read > _REREAD_SECONDS
-        if stale and config_files == before[0]:
-            self._config_files, self._read = config_files, time.monotonic()
-            self._attempt("config", self._reload_config)
-        elif model_files != self._model_files and model_files == before[1]:
+        """Files are taken only when two looks agree."""
+        content = None
+        with suppress(InputError):
+            content = read_content(self._path) if self._path else self._content
+        now, model_files = time.monotonic(), _model_files(self.config)
+        if (content, model_files) != self._seen:
+            self._seen, self._changed_at = (content, model_files), now
+        elif self._path and (content != self._tried or now - self._tried_at > _REREAD_SECONDS):
+            self._tried, self._tried_at = content, now
+            self._attempt("config", self._reload_config, self._path, content)
+        elif model_files != self._model_files and (
+            self._settled or len(model_files) >= len(self._model_files)
+        ):
             self._model_files = model_files
             self._attempt("models", self._reload_models)
 
-    def _reload_config(self) -> None:
-        read = load_config(self._path)
+    @property
+    def _settled(self) -> bool:
+        return time.monotonic() - self._changed_at >= SETTLE_SECONDS
+
+    def _reload_config(self, path: Path, content: bytes | None) -> None:
+        content = content or read_content(path)  # Raises the cause of there being none.
+        read = parse_config(path, content)
         config = replace(read, kafka=self.config.kafka)
         if config != self.config:
+            cut_short = self._content.startswith(content) and content != self._content
+            if not self._settled and (cut_short or _plan_names(self.config) - _plan_names(config)):
+                self._tried = self._content
+                return
+            _check_access(self.config, config)
             self._check(config)
             if config.models == self.config.models:
                 self._swap(config, self._models, "configuration")
@@ -70,6 +91,7 @@ class Reloader:
                 self._swap(config, Models.from_config(config), "configuration and models")
                 self._model_files = files
                 self._success.labels("models").set(1)
+        self._content = content
         if read.kafka != config.kafka:
             raise InputError("the `kafka` section has changed, which takes a restart; the rest is in use")
 
@@ -77,13 +99,14 @@ class Reloader:
         self._swap(self.config, Models.from_config(self.config), "models")
 
     def _swap(self, config: Config, models: Models, what: str) -> None:
-        self.config, self._models, self.scorer = config, models, Scorer(config, models)
-        self._apply(config, self.scorer)
+        Scorer(config, models)  # Refuses models that do not fit.
+        self.config, self._models = config, models
+        self._apply()
         logger.info("Reloaded the %s", what)
 
-    def _attempt(self, what: str, reload: Callable[[], None]) -> None:
+    def _attempt(self, what: str, reload: Callable[..., None], *arguments: object) -> None:
         try:
-            reload()
+            reload(*arguments)
         except Exception as error:
             if self._complaints.get(what) != str(error):
                 logger.error("Not reloaded: %s", error, exc_info=not isinstance(error, RiskwardenError))
@@ -93,13 +116,27 @@ class Reloader:
         self._success.labels(what).set(what not in self._complaints)
 
 
+def _check_access(old: Config, new: Config) -> None:
+    """A reload never opens access. With a token, a hook that loses its secret needs that token."""
+    if configured_token(new.http) is not None:
+        return
+    lost = ["http.token"] * (configured_token(old.http) is not None) + sorted(_secrets(old) - _secrets(new))
+    if lost:
+        raise InputError(f"removing `{lost[0]}` would open access, so it takes a restart")
+
+
+def _secrets(config: Config) -> set[str]:
+    sections = msgspec.structs.asdict(config.sources)
+    return {f"sources.{name}.secret" for name, each in sections.items() if getattr(each, "secret", None)}
+
+
+def _plan_names(config: Config) -> set[str]:
+    return {plan.name for plan in config.plans or ()}
+
+
 def _model_files(config: Config) -> _Fingerprint:
-    return _fingerprint(sorted(Path(config.models).glob("*")) if config.models else [])
-
-
-def _fingerprint(paths: list[Path]) -> _Fingerprint:
     marks = []
-    for path in paths:
+    for path in sorted(Path(config.models).glob("*")) if config.models else ():
         with suppress(OSError):
             facts = path.stat()
             marks.append((path, facts.st_ino, facts.st_size, facts.st_mtime_ns))

@@ -20,6 +20,7 @@ def command(
 ) -> None:
     """Run the agent on bundled data. Within a minute, one of its projects goes wrong."""
     from riskwarden.addresses import open_port, url_of
+    from riskwarden.config import read_config
     from riskwarden.demo.narrator import narrate
     from riskwarden.demo.play import CONFIG, FastClock, play
     from riskwarden.runtime.agent import Agent
@@ -34,7 +35,7 @@ def command(
             f"Open {url_of(port)} and watch `checkout`. Its sprints are simulated. Ctrl-C stops.", flush=True
         )
         clock, stop = FastClock(speed), threading.Event()
-        agent = Agent(CONFIG, data=Path(folder), brokers=None, url=url_of(port), clock=clock)
+        agent = Agent(read_config(CONFIG), data=Path(folder), brokers=None, url=url_of(port), clock=clock)
         for job in (play, narrate):
             threading.Thread(target=job, args=(agent, clock, stop), daemon=True).start()
         try:

@@ -19,12 +19,13 @@ def command(
 ) -> None:
     """Run the agent. Without --kafka it uses the embedded log."""
     from riskwarden.addresses import open_port, url_of
-    from riskwarden.config import load_config
+    from riskwarden.config import read_config
     from riskwarden.runtime.agent import Agent
     from riskwarden.web.app.serve import serve
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("riskwarden").setLevel(logging.INFO)
-    settings = load_config(config).http
+    loaded = read_config(config)
+    settings = loaded.config.http
     with open_port(listen or settings.listen) as port:
-        serve(Agent(config, data=data, brokers=kafka, url=settings.advertise or url_of(port)), port)
+        serve(Agent(loaded, data=data, brokers=kafka, url=settings.advertise or url_of(port)), port)

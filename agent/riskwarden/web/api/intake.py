@@ -12,6 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from riskwarden.errors import InputError
+from riskwarden.formatting import minute
 from riskwarden.sources.event_files import decode_clean_events, put_under
 from riskwarden.sources.options import ReadOptions
 from riskwarden.sources.payloads import translate_payload
@@ -19,8 +20,9 @@ from riskwarden.sources.test_reports.uploads import translate_report
 from riskwarden.sources.trackers.hooks import VENDORS, has_secret, translate_hook, verify_hook
 from riskwarden.web.replicas import at_owner, project_status
 from riskwarden.web.requests import agent_of, json_response, read_body, read_query
-from riskwarden_schemas.events import Acknowledgement, Event, Retirement
+from riskwarden_schemas.events import Acknowledgement, Event, Name, Retirement
 from riskwarden_schemas.receipts import Receipt
+from riskwarden_schemas.status.plans import PlanStatus, Transition
 
 
 class ProjectQuery(Struct, forbid_unknown_fields=True):
@@ -48,6 +50,7 @@ class PlanQuery(Struct, forbid_unknown_fields=True):
     project: str
     plan: str
     subject: str | None = None
+    by: Name | None = None
 
 
 class RetireQuery(Struct, forbid_unknown_fields=True):
@@ -92,18 +95,29 @@ def is_signed_hook(request: Request) -> bool:
 @at_owner("project")
 def acknowledge(request: Request) -> Response:
     agent, query = agent_of(request), read_query(request, PlanQuery)
+
+    def named(each: PlanStatus | Transition) -> bool:
+        return each.plan == query.plan and query.subject in (None, each.subject)
+
+    def firing() -> list[PlanStatus]:
+        return [
+            each
+            for each in project_status(request, query.project).plans
+            if each.state == "firing" and named(each)
+        ]
+
     now = agent.clock()
-    taken_up = [
-        Acknowledgement(query.project, max(now, plan.since or now), plan.plan, plan.subject)
-        for plan in project_status(request, query.project).plans
-        if plan.state == "firing" and plan.plan == query.plan and query.subject in (None, plan.subject)
-    ]
-    if not taken_up:
-        raise HTTPException(
-            409, f"the plan {query.plan!r} is not firing for {query.subject or query.project!r}"
-        )
-    agent.submit(taken_up)
-    return json_response(Receipt(len(taken_up)))
+    agent.submit(
+        Acknowledgement(query.project, max(now, each.since or now), each.plan, each.subject, query.by)
+        for each in firing()
+    )
+    # Asked again, because the plan may have resolved while the acknowledgement was on its way.
+    if taken_up := firing():
+        return json_response(Receipt(len(taken_up)))
+    problem = f"the plan {query.plan!r} is not firing for {query.subject or query.project!r}"
+    if last := next(filter(named, reversed(agent.audit(query.project))), None):
+        problem += f". It resolved at {minute(last.time)} UTC, so there is nothing to take up: {last.summary}"
+    raise HTTPException(409, problem)
 
 
 @at_owner("project")
