@@ -17,6 +17,8 @@ _JOB_STATUSES = {
     **dict.fromkeys(("success", "succeeded", "succeededwithissues", "unstable"), "passed"),
     **dict.fromkeys(("failure", "failed", "timedout"), "failed"),
     **dict.fromkeys(("cancelled", "canceled", "aborted", "not_built"), "cancelled"),
+    # Some of GitLab's runners say this even after the script.
+    "running": "unknown",
 }
 
 

@@ -21,7 +21,7 @@ from riskwarden.sources.tables.limits import (
 from riskwarden.sources.values.numbers import DecimalMark, is_number
 
 # What spreadsheets save. With more to choose from, short Western tables are taken for other scripts.
-_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp932 cp949 gb18030"
+_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1251 cp1252 cp932 cp949 gb18030"
 # Among equally good separators the first wins: commas are also found inside numbers and names.
 _SEPARATORS = "\t;|,"
 _SAMPLE_CHARACTERS = 2**20

@@ -11,7 +11,7 @@ from riskwarden_schemas.events import Event
 
 def translate_report(body: bytes, options: ReadOptions) -> list[Event]:
     is_empty = not body or body.isspace()
-    if is_empty and options.run and not options.status:
+    if is_empty and options.run and options.job_status in (None, "unknown"):
         # A step that runs after the tests, and finds no report: the job crashed.
         options = replace(options, status="failed")
     payload = Payload(body, options, is_xml=is_empty)
