@@ -1,4 +1,4 @@
-"""Small panels for tests, and DDERM written plainly as their reference."""
+"""Small registers for tests, and DDERM written plainly as their reference."""
 
 import math
 from datetime import UTC, datetime, timedelta
@@ -6,9 +6,11 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from riskwarden.forecasts.risks import RiskRanker
+from riskwarden.sources.assessments.sheets import assessment_events, is_header
+from riskwarden.sources.tables import read_table
 from riskwarden.state.project import Project
 from riskwarden_schemas.config import Config
-from riskwarden_schemas.events import Assessment
+from riskwarden_schemas.events import Assessment, Risk
 
 NOW = datetime(2026, 3, 2, tzinfo=UTC)
 
@@ -19,6 +21,14 @@ def settings(**risks):
 
 def said(expert, probability, severity, risk="X", day=0):
     return Assessment("p", NOW + timedelta(days=day), risk, expert, probability, severity)
+
+
+def entry(risk="X", day=0, **fields):
+    return Risk("p", NOW + timedelta(days=day), risk, **fields)
+
+
+def events_of(sheet, sent=NOW, **risks):
+    return assessment_events(read_table(sheet.encode(), "w.csv", is_header), "p", sent, settings(**risks))
 
 
 def project_of(assessments):

@@ -1,17 +1,15 @@
 import pytest
 
 from riskwarden.errors import InputError
-from riskwarden.sources.assessments.sheets import assessment_events, is_header
-from riskwarden.sources.tables import read_table
-from tests.risks.samples import NOW, settings
+from riskwarden.sources.assessments.sheets import is_header
+from tests.risks.samples import events_of, rank
 
 MASSES = "risk,expert,1,2,3,4,5,A,B,C,D,E\n"
 LEVELS = "Risk;Expert;Probability;Severity\n"
 
 
 def read(text, **risks):
-    table = read_table(text.encode(), "w.csv", is_header)
-    events = assessment_events(table, "p", NOW, settings(**risks))
+    events = events_of(text, **risks)
     return [(each.risk, each.expert, each.probability, each.severity) for each in events]
 
 
@@ -60,7 +58,7 @@ def test_what_one_cell_can_say(cell, masses):
 
 
 @pytest.mark.parametrize(
-    "cell", ["6", "0", "-4", "3.5", "3,5", "0.4", ".4", "4%", "80%", "<3", "likely", "4 Even", "D"]
+    "cell", ["6", "0", "-4", "3.5", "3,5", "0.4", ".4", "4%", "80%", "<3", "maybe", "4 Even", "D"]
 )
 def test_an_unknown_level_is_never_guessed(cell):
     with pytest.raises(
@@ -109,9 +107,50 @@ def test_a_register_needs_no_expert_and_may_use_its_own_words():
     assert read(text, scales=scales) == [("V-1", "panel", {"4": 1}, {"C": 1})]
 
 
+@pytest.mark.parametrize(
+    ("rows", "levels"),
+    [
+        ("Very High,High Medium,Low", "5D 3B"),
+        ("VL,vh M,L", "1E 3B"),
+        ("Rare,Insignificant Almost-certain,Severe", "1A 5E"),
+        ("Possible,Major Likely,Catastrophic", "3D 4E"),
+        ("Possible,3 Even,4", "4C 3D"),
+        ("Possible,Serious 4,4", "4D 4D"),
+        ("3-Possible,Minor Unlikely,2", "3B 2B"),
+        ("Unlikely,Medium Very-unlikely,Catastrophic", "2C 1E"),
+        ("Remote,Severe Occasional,Catastrophic", "2D 3E"),
+        ("Remote,Marginal Unlikely,Critical", "1B 2D"),
+    ],
+)
+def test_a_scale_is_recognised_from_all_of_its_words(rows, levels):
+    lines = [f"X{n},{row.replace('-', ' ')}" for n, row in enumerate(rows.replace("y H", "y-H").split())]
+    found = read("\n".join(["Risk,Likelihood,Impact", *lines]))
+    assert [f"{''.join(each[2])}{''.join(each[3])}" for each in found] == levels.split()
+
+
+@pytest.mark.parametrize("rows", ["A,Possible,3\nB,Unlikely,2", "A,Possible,High\nB,4,Low"])
+def test_words_that_fit_two_scales_name_the_setting(rows):
+    text = f"Risk,Likelihood,Impact\n{rows}\n"
+    with pytest.raises(InputError, match=r"'Possible' is 4 in .* but 3 in .*`risks.scales.probability`"):
+        read(text)
+    assert read(text, scales={"probability": ["Rare", "Unlikely", "Possible", "Likely", "Sure"]})[0][2] == {
+        "3": 1
+    }
+
+
+def test_the_odd_word_out_is_named_with_its_scale():
+    with pytest.raises(InputError, match=r"line 4, .*'Hihg' is not a probability level.*Very low"):
+        read("Risk,Likelihood,Impact\nA,Low,1\nB,High,1\nC,Hihg,1\n")
+
+
+def test_a_usual_scale_may_head_the_columns():
+    words = "Rare,Unlikely,Possible,Likely,Almost certain,Very low,Low,Medium,High,Very high"
+    assert read(f"Risk,Expert,{words}\nX,Ann,,,x,,,,,,x,\n") == [("X", "Ann", {"3": 1}, {"D": 1})]
+
+
 def test_the_later_of_two_dated_answers_holds():
     text = "Timestamp,Risk,Name,Probability,Severity\n2026-03-02,X,Ann,5,E\n2026-03-01,X,Ann,1,A\n"
-    assert read(text) == [("X", "Ann", {"5": 1}, {"E": 1})]
+    assert [risk.value for risk in rank(events_of(text))] == [25]
 
 
 @pytest.mark.parametrize(

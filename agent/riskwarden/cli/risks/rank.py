@@ -29,18 +29,19 @@ def command(
     day_first: DayFirst = None,
     as_json: AsJson = False,
 ) -> None:
-    """Rank risks from a sheet of experts' assessments."""
+    """Rank risks from a register, or from a sheet of experts' assessments."""
     if export is not None and export.exists() and export.samefile(file):
         raise InputError(f"{export}: the export would overwrite the assessments; choose another name")
     config = load_config(config_file)
     now = datetime.now(UTC)
     project = Project("workshop")
     table = read_table_file(file, partial(is_header, scales=config.risks.scales))
-    for assessment in assessment_events(table, project.name, now, config, day_first=day_first):
-        project.apply(assessment)
+    for event in assessment_events(table, project.name, now, config, day_first=day_first):
+        project.apply(event)
     ranker = RiskRanker(config)
     (risks,) = ranker.score([project], now)
-    for risk in risks:
+    closed = ranker.closed(project, now)
+    for risk in (*risks, *closed):
         if risk.reviewed == now:  # The sheet does not say when.
             risk.reviewed = None
 
@@ -50,7 +51,7 @@ def command(
     if export is not None:
         export_ranking(risks, export)
     if as_json:
-        print_json(explanation or {"risks": risks, "levels": rank_within_levels(risks)})
+        print_json(explanation or {"risks": risks, "levels": rank_within_levels(risks), "closed": closed})
         return
 
     from riskwarden.cli.risks.view import print_explanation, print_ranking
@@ -58,10 +59,6 @@ def command(
     if explanation is not None:
         print_explanation(explanation, config.risks.scales)
     else:
-        print_ranking(
-            risks,
-            sorted(
-                {each.known().id for each in project.register.risks.values()} - {risk.risk for risk in risks}
-            ),
-            config.risks.scales,
-        )
+        known = {each.known().id for each in project.register.risks.values()}
+        unassessed = known - {risk.risk for risk in (*risks, *closed)}
+        print_ranking(risks, closed, sorted(unassessed), config.risks.scales)

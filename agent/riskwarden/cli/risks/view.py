@@ -21,10 +21,15 @@ _NOTES = {
     "contested": "the experts are far apart, or a minority outweighed the rest; talk it over",
     "hesitant": "most belief lies between levels, so level and value may be understated",
     "incomplete": "nobody gave its probability, or nobody its severity",
+    "occurred": "it has happened, so it is no longer priced",
+    "overdue": "its mitigation is past its due date",
+    "unreviewed": "nobody has assessed it for longer than `risks.review_every`",
 }
 
 
-def print_ranking(risks: Sequence[RiskStatus], unassessed: Sequence[str], scales: Scales) -> None:
+def print_ranking(
+    risks: Sequence[RiskStatus], closed: Sequence[RiskStatus], unassessed: Sequence[str], scales: Scales
+) -> None:
     console = Console()
     ranking = table("Risk", "Level", "Value", "P", "S", "Experts", "Conflict")
     for risk in risks:
@@ -44,6 +49,8 @@ def print_ranking(risks: Sequence[RiskStatus], unassessed: Sequence[str], scales
     for note, meaning in _NOTES.items():
         if marked := [risk.risk for risk in risks if note in _notes(risk)]:
             console.print(plain(f"{note.capitalize()}: {', '.join(marked)} ({meaning})"))
+    if closed:
+        console.print(plain(f"Closed, so not ranked: {', '.join(risk.risk for risk in closed)}"))
     if unassessed:
         console.print(plain(f"Not assessed: {', '.join(unassessed)}"))
     if risks:
@@ -100,6 +107,11 @@ def _title(risk: RiskStatus) -> str:
 
 def _notes(risk: RiskStatus) -> list[str]:
     applies = {"contested": risk.contested, "hesitant": risk.hesitant, "incomplete": risk.level is None}
+    applies |= {
+        "occurred": risk.status == "occurred",
+        "overdue": risk.mitigation_overdue,
+        "unreviewed": risk.review_overdue,
+    }
     return [note for note in _NOTES if applies[note]]
 
 

@@ -23,24 +23,32 @@ _RANGE = re.compile(r" to |[-\N{EN DASH}\N{EM DASH}]")
 class LevelScale:
     """The spellings of five levels: code, number, word, or a code with its word."""
 
-    def __init__(self, name: str, levels: str, words: Sequence[str]) -> None:
+    def __init__(self, name: str, levels: str, synonyms: Sequence[Sequence[str]]) -> None:
         self.name = name
         self.levels = levels
-        self._words = words
+        self.words = tuple(words[0] for words in synonyms)
         self._spellings: dict[str, str] = {}
-        for number, (level, word) in enumerate(zip(levels, words, strict=True), 1):
-            for code in (level, str(number)):
+        named = [(level, word) for level, words in zip(levels, synonyms, strict=True) for word in words]
+        for level, word in named:
+            for code in (level, str(levels.index(level) + 1)):
                 for spelling in (code, f"level {code}", f"{code} {word}", f"{word} {code}"):
                     self._spellings[fold(spelling)] = level
-        self._spellings |= {fold(word) or word: level for level, word in zip(levels, words, strict=True)}
+        self._spellings |= {fold(word) or word: level for level, word in named}
 
     def key(self, text: str) -> str | None:
         """`3|4` for `3 or 4`, `Even/Possible` or `3-4`. None if the text names no levels of this scale."""
         text = _tidy(text)
         if level := self._level(text):
             return level
-        ends = [self._level(end) for end in _RANGE.split(text)]
-        if len(ends) == 2 and ends[0] and ends[1]:
+        parts = _RANGE.split(text)
+        ends = [self._level(part) for part in parts]
+        # `4 - Possible` is a code with its word, on another scale, and no range.
+        if (
+            len(ends) == 2
+            and ends[0]
+            and ends[1]
+            and parts[0].strip().isdigit() == parts[1].strip().isdigit()
+        ):
             first, last = sorted((self.levels.index(ends[0]), self.levels.index(ends[1])))
             return "|".join(self.levels[first : last + 1])
         named = [self._level(part) for part in _ALTERNATIVES.split(text)]
@@ -69,7 +77,8 @@ class LevelScale:
     def unknown_level(self, cell: str) -> ValueError:
         return ValueError(
             f"{quoted(cell)} is not a {self.name} level: use {self.levels[0]} to {self.levels[-1]} or "
-            f"{', '.join(self._words)}, with how sure you are if you like, as in '{self.levels[3]}: 80%'"
+            f"{', '.join(self.words)}, with how sure you are if you like, as in '{self.levels[3]}: 80%'; "
+            f"`risks.scales.{self.name}` sets other words"
         )
 
     def _level(self, text: str) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from riskwarden.errors import InputError
+from riskwarden.sources.assessments.entries import delay_text
 from riskwarden_schemas.events import PROBABILITY_LEVELS, SEVERITY_LEVELS
 from riskwarden_schemas.status.risks import RISK_LEVELS, RiskStatus
 
@@ -23,10 +24,12 @@ _FIELDS = (
     "contested",
     "hesitant",
 )
+_REGISTER = ("status", "mitigation", "mitigation_due", "delay_days", "milestones", "chance")
 _HEADER = (
     *_FIELDS,
     *(f"value at {level}" for level in RISK_LEVELS),
     *(f"fused {level}" for level in PROBABILITY_LEVELS + SEVERITY_LEVELS),
+    *_REGISTER,
 )
 _UNKNOWN = (None,) * len(PROBABILITY_LEVELS)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -46,6 +49,12 @@ def _row(risk: RiskStatus) -> list[Cell]:
         *(risk.by_level.get(level) for level in RISK_LEVELS),
         *(risk.probability or _UNKNOWN),
         *(risk.severity or _UNKNOWN),
+        risk.status,
+        risk.mitigation,
+        risk.mitigation_due and risk.mitigation_due.isoformat(),
+        delay_text(risk.delay_days) if isinstance(risk.delay_days, tuple) else risk.delay_days,
+        ", ".join(risk.milestones or ()),
+        risk.chance,
     ]
 
 
