@@ -14,20 +14,6 @@ pytestmark = pytest.mark.integration
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture
-def page(browser, agent):
-    """Fails a test in which the page opens a dialog, logs an error or asks anybody but the agent."""
-    with browser.new_context(base_url=agent.url) as context:
-        page, faults, requests = context.new_page(), [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda line: "status of 400" in line.text or faults.append(line.text))
-        yield page
-    assert not faults
-    assert requests and all(url.startswith(f"{agent.url}/") for url in requests)
-
-
 def address(path, **query):
     return f"/{path}?{urlencode(query)}"
 

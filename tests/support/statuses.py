@@ -12,6 +12,7 @@ from riskwarden_schemas.status.milestones import (
     StuckIssue,
     Success,
     TrackRecord,
+    WithRisks,
 )
 from riskwarden_schemas.status.plans import DeliveryStatus, PlanStatus
 from riskwarden_schemas.status.reliability import Band, Quantiles, ReliabilityStatus, TestTotals
@@ -45,6 +46,7 @@ MILESTONE = MilestoneStatus(
     hours_p85=340.0,
     stuck=[StuckIssue(id="10012", key="WEB-12", days=31), StuckIssue(id="10014", days=1, blocked=True)],
     rescue=Rescue(target=0.85, drop_issues=5, days_later=9),
+    with_risks=WithRisks(schedule=0.12, finish_p50=NOW + 9 * DAY, finish_p85=NOW + 18 * DAY, risks=["R1"]),
 )
 SOURCE = ReliabilityStatus(
     failures=31,
@@ -82,6 +84,7 @@ RISK = RiskStatus(
     severity=[0.0, 0.0, 0.41, 0.59, 0.0],
     experts=3,
     conflict=0.35,
+    days=5.0,
 )
 PLAN = PlanStatus(
     plan="cut-scope",

@@ -11,7 +11,7 @@ from riskwarden.errors import InputError
 from riskwarden.sources.files import read_files
 from riskwarden.sources.options import ReadOptions
 from riskwarden.state.versions import time_of
-from riskwarden_schemas.events import Assessment, Event, Failure, TestRun, parse_day_or_time
+from riskwarden_schemas.events import Assessment, Event, Failure, Risk, TestRun, parse_day_or_time
 
 At = Annotated[
     str | None,
@@ -35,7 +35,9 @@ def read_history(files: list[Path], options: ReadOptions, at: str | None) -> tup
     # Undated reports and tables are stamped a microsecond apart, up to now. They hold at any moment.
     first_stamp = options.now - timedelta(microseconds=len(events))
     for event in events:
-        if first_stamp <= event.time <= options.now and isinstance(event, TestRun | Failure | Assessment):
+        if first_stamp <= event.time <= options.now and (
+            isinstance(event, TestRun | Failure) or (isinstance(event, Assessment | Risk) and not event.sent)
+        ):
             event.time += moment - options.now
     return events, moment
 

@@ -39,7 +39,7 @@ def at_owner(parameter: str) -> Callable[[Handler], Callable[[Request], Awaitabl
             )
             if owner is None:
                 return await run_in_threadpool(handler, request)
-            answer = await _ask(request, f"{owner}{request.url.path}?{request.url.query}")
+            answer = await _ask(request, request.method, f"{owner}{request.url.path}?{request.url.query}")
             return Response(answer.content, answer.status_code, media_type=answer.headers.get("content-type"))
 
         return route
@@ -87,19 +87,29 @@ def require_complete(request: Request) -> None:
 
 async def from_peers(request: Request, path: str, shape: type[T]) -> list[T]:
     peers = [] if _FORWARDED in request.headers else agent_of(request).peers()
-    answers = await asyncio.gather(*(_ask(request, peer + path) for peer in peers))
+    return await _read_from(request, peers, path, shape)
+
+
+async def from_owner(request: Request, project: str, path: str, shape: type[T]) -> T | None:
+    """None if this replica owns the project."""
+    owner = agent_of(request).locate(project)
+    return None if owner is None else (await _read_from(request, [owner], path, shape))[0]
+
+
+async def _read_from(request: Request, peers: list[str], path: str, shape: type[T]) -> list[T]:
+    answers = await asyncio.gather(*(_ask(request, "GET", peer + path) for peer in peers))
     for peer, answer in zip(peers, answers, strict=True):
         if not answer.is_success:
             raise UnavailableError(f"the replica at {peer} answered {answer.status_code}; try again shortly")
     return [msgspec.json.decode(answer.content, type=shape) for answer in answers]
 
 
-async def _ask(request: Request, url: str) -> httpx.Response:
+async def _ask(request: Request, method: str, url: str) -> httpx.Response:
     client: httpx.AsyncClient = request.app.state.replicas
     token = configured_token(agent_of(request).config.http)
     headers = {_FORWARDED: "1"} | ({"Authorization": f"Bearer {token}"} if token else {})
     try:
-        return await client.request(request.method, url, headers=headers)
+        return await client.request(method, url, headers=headers)
     except httpx.HTTPError:
         raise UnavailableError(
             f"the replica at {httpx.URL(url).netloc.decode()} does not answer; try again shortly"

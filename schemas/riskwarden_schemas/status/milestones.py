@@ -66,6 +66,8 @@ class WithRisks(Struct, kw_only=True, gc=False):
     schedule: float | None
     finish_p50: datetime | None
     finish_p85: datetime | None
+    # The names of the few that cost it most.
+    risks: list[str] = []
 
 
 class MilestoneStatus(Struct, kw_only=True):

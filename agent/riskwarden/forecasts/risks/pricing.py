@@ -17,6 +17,7 @@ from riskwarden_schemas.status.milestones import FinishCurve, MilestoneStatus, W
 from riskwarden_schemas.status.risks import RiskStatus
 
 _DAY = timedelta(days=1)
+_NAMED_RISKS = 3
 
 
 @dataclass
@@ -58,6 +59,8 @@ def price(milestones: Mapping[str, MilestoneStatus], risks: Sequence[RiskStatus]
         if not threats or milestone.finish_curve is None or milestone.state in ("finished", "dormant"):
             continue
         with_risks, days = _with_delays(milestone, milestone.finish_curve, [delays[each] for each in threats])
+        costs = sorted(zip(days or [0.0] * len(threats), threats, strict=True), key=lambda cost: -cost[0])
+        with_risks.risks = [risks[index].name or risks[index].risk for _, index in costs[:_NAMED_RISKS]]
         priced.milestones[key] = replace(milestone, with_risks=with_risks)
         for index, gained in zip(threats, days, strict=False):
             if (most := priced.risks[index].days) is None or gained > most:

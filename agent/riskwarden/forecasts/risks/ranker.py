@@ -116,6 +116,11 @@ class RiskRanker:
             ranking.points[key] = self._points(project.register.risks[key])
         return RiskHistory(ranking.statuses[key], ranking.points[key])
 
+    def histories(self, project: Project, risks: Sequence[RiskStatus], now: datetime) -> list[RiskHistory]:
+        """With the statuses given, which may be priced."""
+        found = ((risk, self.history(project, risk.risk, now)) for risk in risks)
+        return [RiskHistory(risk, history.points) for risk, history in found if history]
+
     def explain(self, project: Project, risk: str, now: datetime) -> RiskExplanation | None:
         """None for a risk that is neither ranked nor closed."""
         ranking, key = self._ranking(project, now), name_key(risk)

@@ -11,7 +11,7 @@ from starlette.routing import Route
 from riskwarden.errors import RiskwardenError
 from riskwarden.metrics.page import CONTENT_TYPE, MetricsPage
 from riskwarden.runtime.agent import Agent
-from riskwarden.web.api import intake, queries
+from riskwarden.web.api import intake, queries, risks
 from riskwarden.web.app.guard import Guard, refuse
 from riskwarden.web.pages import routes as page
 
@@ -35,6 +35,7 @@ def create_app(agent: Agent, *, on_loopback: bool) -> Starlette:
             Route("/metrics", metrics),
             *intake.ROUTES,
             *queries.ROUTES,
+            *risks.ROUTES,
             *page.ROUTES,
         ],
         middleware=[Middleware(Guard, on_loopback=on_loopback)],

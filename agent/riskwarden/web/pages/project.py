@@ -10,12 +10,10 @@ from riskwarden.forecasts.scorer import Scorer
 from riskwarden.forecasts.what_if import Change, Comparison, compare
 from riskwarden.signals.delivery import open_milestones
 from riskwarden.state.project import Project
+from riskwarden.web.pages.risks import RiskDetail, gather_risks
 from riskwarden_schemas.status import ProjectStatus
 from riskwarden_schemas.status.milestones import PastForecast, Story
 from riskwarden_schemas.status.reliability import FailureSource
-from riskwarden_schemas.status.risks import RiskExplanation
-
-SHOWN_RISKS = 40
 
 
 class Focus(Struct):
@@ -33,8 +31,7 @@ class Detail:
     what_if: Comparison | None
     past: list[PastForecast]
     curves: dict[FailureSource, Curve | None]
-    ranking: list[RiskExplanation]
-    explanation: RiskExplanation | None
+    risks: RiskDetail
 
 
 def gather(project: Project, scorer: Scorer, status: ProjectStatus, focus: Focus) -> Detail:
@@ -49,15 +46,13 @@ def gather(project: Project, scorer: Scorer, status: ProjectStatus, focus: Focus
         what_if = compare(
             project, scorer, now, Change(focus.name, milestone, focus.drop_points, focus.days_later)
         )
-    ranking = (scorer.risks.explain(project, risk.risk, now) for risk in status.risks[:SHOWN_RISKS])
     return Detail(
         milestone=milestone,
         story=scorer.delivery.story(project, milestone, now) if milestone else None,
         what_if=what_if,
         past=scorer.delivery.past_forecasts(project, now) if status.track_record else [],
         curves={source: scorer.reliability.curve(project, source, now) for source in status.reliability},
-        ranking=list(filter(None, ranking)),
-        explanation=scorer.risks.explain(project, focus.risk, now) if focus.risk else None,
+        risks=gather_risks(project, scorer.risks, status, focus.risk),
     )
 
 

@@ -2,35 +2,26 @@
 
 from pathlib import Path
 
-from msgspec import Struct
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from riskwarden.errors import InputError, RiskwardenError
 from riskwarden.signals.delivery import open_milestones
 from riskwarden.signals.thresholds import Thresholds
 from riskwarden.signals.verdict import conclude
 from riskwarden.web.access import configured_token
 from riskwarden.web.api import intake
-from riskwarden.web.pages.assessment import read_assessment, risk_choices
+from riskwarden.web.pages import assessment, register, risk_forms
 from riskwarden.web.pages.filters import link
 from riskwarden.web.pages.portfolio import PortfolioRow, Selection, select, summarise
 from riskwarden.web.pages.project import Focus, finished_milestones, gather
 from riskwarden.web.pages.rendering import as_page, render
 from riskwarden.web.replicas import at_owner, from_peers, inspect_project, project_status, require_complete
-from riskwarden.web.requests import agent_of, json_response, read_body, read_query
-from riskwarden_schemas.events import Name
+from riskwarden.web.requests import agent_of, json_response, read_query
 
 _ROWS_PATH = "/replica/portfolio"
-_MAX_FORM_BYTES = 16 * 2**10
-
-
-class FormQuery(Struct):
-    project: Name
 
 
 @as_page
@@ -75,25 +66,6 @@ def project(request: Request) -> Response:
 
 
 @as_page
-@at_owner("project")
-def assessment_form(request: Request) -> Response:
-    return _form(request, request.query_params)
-
-
-@as_page
-async def assess(request: Request) -> Response:
-    agent, name = agent_of(request), read_query(request, FormQuery).project
-    form = QueryParams(await read_body(request, _MAX_FORM_BYTES))
-    try:
-        assessment = read_assessment(form, name, agent.clock())
-        await run_in_threadpool(agent.submit, [assessment])
-    except RiskwardenError as error:
-        return _form(request, form, 400 if isinstance(error, InputError) else 503, str(error))
-    outcome = {"withdrawn" if "withdraw" in form else "saved": assessment.risk}
-    return RedirectResponse(link("assess", project=name, expert=assessment.expert, **outcome), 303)
-
-
-@as_page
 async def acknowledge(request: Request) -> Response:
     answer = await intake.acknowledge(request)
     if answer.status_code >= 400:
@@ -107,21 +79,13 @@ def _own_rows(request: Request) -> list[PortfolioRow]:
     return summarise(agent.statuses(), Thresholds.of(agent.config))
 
 
-def _form(request: Request, form: QueryParams, code: int = 200, error: str | None = None) -> Response:
-    agent, name = agent_of(request), read_query(request, FormQuery).project
-    status = agent.statuses().get(name)
-    choices = risk_choices(agent.config.risks, status.risks if status else [])
-    if chosen := form.get("risk"):
-        choices.setdefault(chosen, None)
-    return render(request, "assess.html", code, name=name, choices=choices, form=form, error=error)
-
-
 ROUTES = [
     Route("/", portfolio),
     Route(_ROWS_PATH, rows_for_peer),
     Route("/project", project),
-    Route("/assess", assessment_form),
-    Route("/assess", assess, methods=["POST"]),
+    *assessment.ROUTES,
+    *register.ROUTES,
+    *risk_forms.ROUTES,
     Route("/acknowledge", acknowledge, methods=["POST"]),
     Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
 ]
