@@ -19,7 +19,7 @@ def broker():
 
 @pytest.fixture
 def topic(request):
-    return request.node.name.replace("[", "-").replace("]", "")
+    return request.node.name.replace("[", "-").replace("]", "").replace(",", "-")
 
 
 @pytest.fixture

@@ -11,12 +11,22 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from kafka import KafkaConsumer, TopicPartition
+from kafka.admin import (
+    ACL,
+    ACLOperation,
+    ACLPermissionType,
+    ACLResourcePatternType,
+    ResourcePattern,
+    ResourceType,
+)
 
 from tests.support import needs
 from tests.support.processes import eventually, free_port
 
 POM = Path(__file__).with_name("kafka-pom.xml")
 USER, PASSWORD = "warden", "correct-horse-battery"
+# Has only the rights that a test gives it.
+LIMITED_USER = "limited"
 _STORE_PASSWORD = "throw-away"
 
 
@@ -99,7 +109,10 @@ class Broker:
         if self.secure_address:
             listeners += f",SASL_SSL://{self.secure_address}"
             settings = self._make_certificate()
-            users = ["--add-scram", f"SCRAM-SHA-512=[name={USER},password={PASSWORD}]"]
+            settings["authorizer.class.name"] = "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
+            settings["super.users"] = f"User:ANONYMOUS;User:{USER}"
+            for user in (USER, LIMITED_USER):
+                users += ["--add-scram", f"SCRAM-SHA-512=[name={user},password={PASSWORD}]"]
         settings |= {
             "process.roles": "broker,controller",
             "node.id": 1,
@@ -162,6 +175,23 @@ def read_topic(broker, topic):
         while any(consumer.position(place) < end for place, end in ends.items()):
             values += [record.value for records in consumer.poll(100).values() for record in records]
         return values
+
+
+def allow_as_the_manual_says(admin, topic):
+    both = (ACLOperation.READ, ACLOperation.WRITE)
+    literal, prefixed = ACLResourcePatternType.LITERAL, ACLResourcePatternType.PREFIXED
+    rights = [
+        *((ResourceType.TOPIC, f"{topic}{end}", literal, both) for end in ("", ".state", ".forwarded")),
+        (ResourceType.TOPIC, f"{topic}.dead-letters", literal, both[1:]),
+        (ResourceType.GROUP, topic, literal, both[:1]),
+        (ResourceType.TRANSACTIONAL_ID, f"{topic}.", prefixed, both[1:]),
+    ]
+    acls = [
+        ACL(f"User:{LIMITED_USER}", "*", operation, ACLPermissionType.ALLOW, ResourcePattern(*resource))
+        for *resource, operations in rights
+        for operation in operations
+    ]
+    assert not admin.create_acls(acls)["failed"]
 
 
 def delete_all_records(admin, topic, partitions):

@@ -98,7 +98,8 @@ def restore_backup(path: Path, config: Config, data: Path, brokers: str | None) 
         notes = [f"The retirement of {name!r} is undone." for name in sorted(set(map(project_of, undone)))]
         if lost := group.count_lost(backup.offsets):
             notes.append(
-                f"Kafka has deleted {lost:,} records that the backup may lack: import or send them again."
+                f"Kafka has deleted {lost:,} record{'s' * (lost > 1)} that the backup may lack: "
+                "import or send them again."
             )
         if backup.offsets and not group.knows(backup.offsets):
             notes.append(

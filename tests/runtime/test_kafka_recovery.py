@@ -1,0 +1,169 @@
+"""Restores, lost state and limits on a real broker, which has an authorizer."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from kafka import KafkaProducer, OffsetSpec, TopicPartition
+
+from riskwarden.config import load_config
+from riskwarden.errors import InputError
+from riskwarden.log.kafka import topics
+from riskwarden.log.kafka.transfer import open_group
+from riskwarden.runtime.backups import restore_backup, take_backup
+from riskwarden_schemas.events import Retirement
+from tests.support.agents import failure_of
+from tests.support.kafka import (
+    LIMITED_USER,
+    PASSWORD,
+    allow_as_the_manual_says,
+    delete_all_records,
+    read_topic,
+)
+from tests.support.processes import eventually
+from tests.support.traffic import assert_as_replayed, events_of, grave_risk, history_lines, line, measure
+
+pytestmark = pytest.mark.integration
+
+
+@pytest.fixture
+def operate(broker, tmp_path, write_config, topic):
+    def operate(command, **kafka):
+        config = load_config(write_config("operator.yaml", kafka={"topic": topic, "partitions": 3, **kafka}))
+        return command(tmp_path / "backup", config, tmp_path, broker.address)
+
+    return operate
+
+
+def submit(agent, lines):
+    agent.submit(events_of(lines))
+    agent.await_writes()
+
+
+def delete_topic(admin, name):
+    admin.delete_topics([name])
+    eventually(lambda: name not in admin.list_topics())
+
+
+def test_a_restore_undoes_later_retirements_keeps_earlier_ones_and_reads_on(start, operate, topic):
+    agent, lines = start(), history_lines(300, projects=3)
+
+    def retire(*names):
+        agent.submit([Retirement(name, datetime.now(UTC)) for name in names])
+
+    submit(agent, [*history_lines(100, projects=1, seed=2), grave_risk("gone", "r")])
+    retire("project-0", "gone")
+    submit(agent, lines[:200])
+    operate(take_backup)
+    submit(agent, [*lines[200:], grave_risk("brief", "r")])
+    retire("project-1", "brief")
+    eventually(lambda: sorted(agent.statuses()) == ["project-0", "project-2"])
+    assert operate(restore_backup, group=f"{topic}.2") == ["The retirement of 'project-1' is undone."]
+    restored = start({"group": f"{topic}.2"}, name="second.yaml")
+    assert_as_replayed(restored.statuses(), lines)
+    assert measure(restored, "offset_gaps_total") == 0
+
+
+def test_lost_state_stops_the_group_and_a_restore_tells_what_expired_since(start, operate, admin, topic):
+    agent, lines = start(), history_lines(100, projects=4)
+    submit(agent, lines)
+    operate(take_backup)
+    delete_all_records(admin, topic, 3)
+    assert operate(restore_backup, group=f"{topic}.2") == []
+    submit(agent, [grave_risk("later", "r")])
+    agent.stop()
+    delete_all_records(admin, topic, 3)
+    delete_topic(admin, f"{topic}.state")
+    assert "is lost or damaged: the group has run before" in failure_of(start(wait=False))
+    with pytest.raises(InputError, match="lost or damaged"):
+        operate(take_backup)
+    (note,) = operate(restore_backup)
+    assert note.startswith("Kafka has deleted 1 record")
+    agent = start()
+    assert_as_replayed(agent.statuses(), lines)
+    assert measure(agent, "offset_gaps_total") == 1
+    assert measure(start({"group": f"{topic}.new"}, name="new.yaml"), "offset_gaps_total") > 0
+
+
+def test_a_backup_holds_the_events_on_their_way_between_partitions(start, operate, produce, topic):
+    start({"partitions": 1}).stop()
+    produce(lines := history_lines(20, projects=2), to=f"{topic}.forwarded")
+    operate(take_backup)
+    operate(restore_backup, group=f"{topic}.2")
+    assert_as_replayed(start({"group": f"{topic}.2"}).statuses(), lines)
+
+
+def test_a_changed_state_record_is_noticed(start, broker, topic):
+    start({"partitions": 1}).stop()
+    with KafkaProducer(bootstrap_servers=broker.address) as producer:
+        producer.send(f"{topic}.state", b'{"rejected": 7}', b"head")
+        producer.send(f"{topic}.state", read_topic(broker, f"{topic}.state")[-1], b"log/bookmark").get(30)
+    assert "does not match its checksum" in failure_of(start(wait=False))
+
+
+@pytest.mark.parametrize("policy", ["compact", "delete", "compact,delete"])
+def test_the_manuals_acls_suffice_and_hide_no_lost_state(
+    policy, start_agent, write_config, admin, broker, topic
+):
+    lines = history_lines(60, projects=2)
+    admin.create_topics(
+        {each: {} for each in (topic, f"{topic}.forwarded", f"{topic}.dead-letters")}
+        | {f"{topic}.state": {"configs": {"cleanup.policy": policy}}},
+        wait_for_metadata=True,
+    )
+    allow_as_the_manual_says(admin, topic)
+    sasl = {"username": LIMITED_USER, "password": PASSWORD}
+    config = write_config(kafka={"topic": topic, "tls": {"ca_file": str(broker.ca_file)}, "sasl": sasl})
+    if policy != "delete":
+        agent = start_agent(config, broker.secure_address)
+        for half in (lines[:30], lines[30:]):
+            submit(agent, half)
+        agent.stop()
+    if policy == "compact":
+        take_backup(config.with_name("backup"), load_config(config), config.parent, broker.secure_address)
+        assert_as_replayed(start_agent(config, broker.secure_address).statuses(), lines)
+        return
+    if policy == "compact,delete":
+        state = TopicPartition(f"{topic}.state", 0)
+        admin.delete_records(
+            {state: admin.list_partition_offsets({state: OffsetSpec.LATEST})[state].offset - 4}
+        )
+    cause = "must have cleanup.policy=compact" if policy == "delete" else "does not match its checksum"
+    assert cause in failure_of(start_agent(config, broker.secure_address, wait=False))
+
+
+def test_a_cluster_that_refuses_a_tuning_setting_still_gets_its_state_topic(start, monkeypatch):
+    monkeypatch.setitem(topics._PROMPT, "segment.bytes", "1")
+    assert start({"partitions": 1}).ready
+
+
+def test_whatever_two_full_replicas_accept_is_kept(start):
+    agents, accepted = [start(runtime={"max_projects": 3}) for _ in range(2)], []
+    eventually(lambda: all(agent.complete and agent.peers() for agent in agents))
+    for number in range(15):
+        event = grave_risk(f"p{number}", "r")
+        try:
+            submit(agents[number % 2], [event])
+            accepted.append(event)
+        except InputError as refusal:
+            assert "max_projects" in str(refusal)
+    assert 6 < len(accepted) < 15
+    eventually(lambda: assert_as_replayed({**agents[0].statuses(), **agents[1].statuses()}, accepted))
+
+
+def test_shared_events_are_no_larger_after_a_restore(start, operate, broker, topic, write_config):
+    agent, then = start(), datetime.now(UTC) - timedelta(days=1)
+    lines = [line("issue", f"p{n % 5}", then, id=str(n), state="todo") for n in range(50)]
+    lines += [line("worklog", "*", then, id="w", issue=str(n), hours=1) for n in range(500)]
+    submit(agent, lines)
+    time.sleep(1.5)  # For the copies to reach every partition.
+    operate(take_backup)
+    operate(restore_backup, group=f"{topic}.2")
+
+    def size(group):
+        settings = load_config(write_config("size.yaml", kafka={"topic": topic, "group": group})).kafka
+        with open_group(settings, broker.address) as opened:
+            return sum(len(value) for state in opened.export()[0] for value in state.values())
+
+    assert size(f"{topic}.2") < 1.01 * size(topic)
+    assert_as_replayed(start({"group": f"{topic}.2"}, name="second.yaml").statuses(), lines)
