@@ -1,10 +1,14 @@
 import json
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from riskwarden import codec
 from riskwarden.codec import MAX_CLOCK_SKEW, decode_event
 from riskwarden.errors import InputError
+from riskwarden.sources.options import ReadOptions
+from riskwarden.sources.trackers.hooks import translate_hook
+from riskwarden_schemas.config import Config
 from tests.support.events import START, event
 
 ISSUE = event("issue", START, id="1", state="todo")
@@ -48,3 +52,17 @@ def test_unknown_fields_nulls_and_a_little_skew_are_accepted():
 def test_deep_nesting_is_refused():
     with pytest.raises(InputError, match="nested"):
         decode_event(b'{"extra":' + b"[" * 100_000, START)
+
+
+def test_a_translated_hook_is_validated_once(monkeypatch):
+    calls, decode = [], codec.decode_if_valid
+    monkeypatch.setattr(codec, "decode_if_valid", lambda *given: calls.append(given) or decode(*given))
+    options = ReadOptions(Config(), datetime.now(UTC))
+    hook = {
+        "webhookEvent": "sprint_started",
+        "timestamp": 1709510400000,
+        "sprint": {"id": 7, "name": "S", "state": "active"},
+    }
+    events = translate_hook("jira", {}, json.dumps(hook).encode(), options)
+    assert codec.lines_by_project(codec.validate(events, options.now))
+    assert len(calls) == 1

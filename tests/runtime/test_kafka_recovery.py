@@ -1,8 +1,10 @@
 """Restores, lost state and limits on a real broker, which has an authorizer."""
 
+import asyncio
 import time
 from datetime import UTC, datetime, timedelta
 
+import httpx
 import pytest
 from kafka import KafkaProducer, OffsetSpec, TopicPartition
 
@@ -11,6 +13,7 @@ from riskwarden.errors import InputError
 from riskwarden.log.kafka import topics
 from riskwarden.log.kafka.transfer import open_group
 from riskwarden.runtime.backups import restore_backup, take_backup
+from riskwarden.web.app import create_app
 from riskwarden_schemas.events import Retirement
 from tests.support.agents import failure_of
 from tests.support.kafka import (
@@ -137,18 +140,31 @@ def test_a_cluster_that_refuses_a_tuning_setting_still_gets_its_state_topic(star
     assert start({"partitions": 1}).ready
 
 
-def test_whatever_two_full_replicas_accept_is_kept(start):
+def test_two_full_replicas_refuse_new_projects_and_keep_whatever_they_accept(start):
     agents, accepted = [start(runtime={"max_projects": 3}) for _ in range(2)], []
     eventually(lambda: all(agent.complete and agent.peers() for agent in agents))
-    for number in range(15):
-        event = grave_risk(f"p{number}", "r")
-        try:
-            submit(agents[number % 2], [event])
-            accepted.append(event)
-        except InputError as refusal:
-            assert "max_projects" in str(refusal)
-    assert 6 < len(accepted) < 15
-    eventually(lambda: assert_as_replayed({**agents[0].statuses(), **agents[1].statuses()}, accepted))
+    apps = {agent.peers()[0]: create_app(other, on_loopback=True) for agent, other in (agents, agents[::-1])}
+    mounts = {url: httpx.ASGITransport(app) for url, app in apps.items()}
+    url, app = next(iter(apps.items()))
+    app.state.replicas = httpx.AsyncClient(mounts=mounts)
+
+    def statuses():
+        return {**agents[0].statuses(), **agents[1].statuses()}
+
+    def post(first):
+        for number in range(first, first + 15):
+            event = grave_risk(f"p{number}", "r")
+            answer = asyncio.run(httpx.AsyncClient(mounts=mounts).post(f"{url}/api/events", content=event))
+            assert answer.is_success or "max_projects" in answer.text
+            accepted.extend([event] * answer.is_success)
+            eventually(lambda: len(statuses()) == len(accepted))
+
+    post(0)
+    assert len(accepted) == 6
+    app.state.replicas = httpx.AsyncClient(transport=httpx.MockTransport(lambda _: httpx.Response(503)))
+    post(15)
+    assert len(accepted) > 6
+    assert_as_replayed(statuses(), accepted)
 
 
 def test_shared_events_are_no_larger_after_a_restore(start, operate, broker, topic, write_config):

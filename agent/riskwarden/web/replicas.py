@@ -39,7 +39,9 @@ def at_owner(parameter: str) -> Callable[[Handler], Callable[[Request], Awaitabl
             )
             if owner is None:
                 return await run_in_threadpool(handler, request)
-            answer = await _ask(request, request.method, f"{owner}{request.url.path}?{request.url.query}")
+            answer = await ask_replica(
+                request, request.method, f"{owner}{request.url.path}?{request.url.query}"
+            )
             return Response(answer.content, answer.status_code, media_type=answer.headers.get("content-type"))
 
         return route
@@ -97,19 +99,19 @@ async def from_owner(request: Request, project: str, path: str, shape: type[T]) 
 
 
 async def _read_from(request: Request, peers: list[str], path: str, shape: type[T]) -> list[T]:
-    answers = await asyncio.gather(*(_ask(request, "GET", peer + path) for peer in peers))
+    answers = await asyncio.gather(*(ask_replica(request, "GET", peer + path) for peer in peers))
     for peer, answer in zip(peers, answers, strict=True):
         if not answer.is_success:
             raise UnavailableError(f"the replica at {peer} answered {answer.status_code}; try again shortly")
     return [msgspec.json.decode(answer.content, type=shape) for answer in answers]
 
 
-async def _ask(request: Request, method: str, url: str) -> httpx.Response:
+async def ask_replica(request: Request, method: str, url: str, body: bytes | None = None) -> httpx.Response:
     client: httpx.AsyncClient = request.app.state.replicas
     token = configured_token(agent_of(request).config.http)
     headers = {_FORWARDED: "1"} | ({"Authorization": f"Bearer {token}"} if token else {})
     try:
-        return await client.request(method, url, headers=headers)
+        return await client.request(method, url, headers=headers, content=body)
     except httpx.HTTPError:
         raise UnavailableError(
             f"the replica at {httpx.URL(url).netloc.decode()} does not answer; try again shortly"

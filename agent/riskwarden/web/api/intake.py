@@ -18,6 +18,8 @@ from riskwarden.sources.options import ReadOptions
 from riskwarden.sources.payloads import translate_payload
 from riskwarden.sources.test_reports.uploads import translate_report
 from riskwarden.sources.trackers.hooks import VENDORS, has_secret, translate_hook, verify_hook
+from riskwarden.state.versions import project_of
+from riskwarden.web.api.room import check_room_elsewhere
 from riskwarden.web.replicas import at_owner, project_status
 from riskwarden.web.requests import agent_of, json_response, read_body, read_query
 from riskwarden_schemas.events import Acknowledgement, Event, Name, Retirement
@@ -125,6 +127,7 @@ def retire(request: Request) -> Response:
     project = read_query(request, RetireQuery).project
     moment = max(project_status(request, project).time, datetime.now(UTC))
     agent_of(request).submit([Retirement(project, moment)])
+    agent_of(request).await_writes()  # So that nothing sent after this answer can overtake it.
     return json_response(Receipt(1))
 
 
@@ -137,6 +140,8 @@ async def _take(
         found = await run_in_threadpool(translate, await read_body(request), options)
         if options.project:
             found = put_under(options.project, found)
+        if agent.peers():
+            await check_room_elsewhere(request, set(map(project_of, found)))
         if found:
             await run_in_threadpool(agent.submit, found)
     except InputError:

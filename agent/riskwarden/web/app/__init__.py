@@ -11,7 +11,7 @@ from starlette.routing import Route
 from riskwarden.errors import RiskwardenError
 from riskwarden.metrics.page import CONTENT_TYPE, MetricsPage
 from riskwarden.runtime.agent import Agent
-from riskwarden.web.api import intake, queries, risks
+from riskwarden.web.api import intake, queries, risks, room
 from riskwarden.web.app.guard import Guard, refuse
 from riskwarden.web.pages import routes as page
 
@@ -36,11 +36,13 @@ def create_app(agent: Agent, *, on_loopback: bool) -> Starlette:
             *intake.ROUTES,
             *queries.ROUTES,
             *risks.ROUTES,
+            *room.ROUTES,
             *page.ROUTES,
         ],
         middleware=[Middleware(Guard, on_loopback=on_loopback)],
         exception_handlers=dict.fromkeys((HTTPException, RiskwardenError, ClientDisconnect), refuse),
     )
     app.state.agent = agent
+    app.state.had_room = set()
     app.state.replicas = httpx.AsyncClient(trust_env=False, timeout=httpx.Timeout(20, connect=2))
     return app
