@@ -12,6 +12,8 @@ declare -A debian=(
     [java]=default-jre-headless
     [mvn]=maven
     [openssl]=openssl
+    [node]=nodejs
+    [npm]=npm
 )
 declare -A conda_forge=(
     [helm]=kubernetes-helm
@@ -65,3 +67,11 @@ for program in "${!conda_forge[@]}"; do
     [[ -x $tools/bin/$program ]] || missing+=("${conda_forge[$program]}")
 done
 if ((${#missing[@]})); then install_from_conda_forge "${missing[@]}"; fi
+
+# Grafana's own library, in the version that Compose runs, checks the dashboards' transformations.
+grafana=12.2.0
+if ! grep -qs "\"version\": \"$grafana\"" "$tools/grafana/node_modules/@grafana/data/package.json"; then
+    mkdir -p "$tools/grafana"
+    npm install --prefix "$tools/grafana" --no-package-lock --no-save --ignore-scripts --no-audit --no-fund \
+        --loglevel=error "@grafana/data@$grafana" react@18.3.1 react-dom@18.3.1
+fi

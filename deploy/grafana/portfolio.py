@@ -19,12 +19,16 @@ def build() -> Dashboard:
     team = shared.label_variable("team", 'riskwarden_project_info{job="$job"}').multi(True)
     # `.*` also matches projects that have no team.
     team.include_all(True).all_value(".*").current(VariableOption(True, "All", "$__all"))
-    rows = {"Now": _figures(), "Milestones": _milestones(), "Failures, risks, plans and feeds": _signals()}
+    rows = {
+        "Now": [*_figures(), _projects()],
+        "Milestones": _milestones(),
+        "Failures, risks, plans and feeds": _signals(),
+    }
     return shared.finish(board.with_variable(team), rows)
 
 
 def _figures() -> list[Panel]:
-    return [
+    figures = [
         shared.agent_state(),
         figure(
             "Projects", "Projects that are being scored.", f"count({_by('project', 'project_info')})", NUMBER
@@ -42,6 +46,15 @@ def _figures() -> list[Panel]:
             PROBLEMS,
         ),
         figure(
+            "Milestones late",
+            f"P85 is more than {THRESHOLDS['lateDays']} days past the due date.",
+            f"sum({_by(_MILESTONE, 'milestone_late_seconds')} / 86400 > bool {THRESHOLDS['lateDays']})",
+            PROBLEMS,
+        ),
+        figure(
+            "Tests red", "Projects with a red main line.", f"sum({_by('project', 'test_health')})", PROBLEMS
+        ),
+        figure(
             "High risks",
             f"Risks that the experts rank at level {THRESHOLDS['riskLevel']} of 4 or above.",
             f"sum({_by('project, risk', 'risk_level')} >= bool {THRESHOLDS['riskLevel']})",
@@ -54,6 +67,23 @@ def _figures() -> list[Panel]:
             PROBLEMS,
         ),
     ]
+    return [each.span(3) for each in figures]
+
+
+def _projects() -> Panel:
+    return listing(
+        "Project states",
+        "Each project's state, as on its page, and the health of its tests.",
+        ["project"],
+        {
+            "State": (_by("project", "project_state"), shared.STATE),
+            "Tests": (_by("project", "test_health"), shared.HEALTH),
+            "Red for": (_SCOPE.red_for(), shared.RED_FOR),
+            "Broken": (_by("project", "broken_tests"), PROBLEMS),
+            "Flaky": (_by("project", "flaky_tests"), NUMBER),
+            "Next run red": (_by("project", "next_run_red_probability"), SHARE),
+        },
+    )
 
 
 def _milestones() -> list[Panel]:
@@ -107,13 +137,13 @@ def _signals() -> list[Panel]:
             width=12,
         ),
         listing(
-            "Plans firing",
+            "Plans that have started",
             "Contingency plans that have started, newest first.",
             ["project", "plan", "subject"],
             {
                 "Since": (
                     f"{_by(plan, 'plan_since_timestamp_seconds')} * 1000 and {_by(plan, 'plan_firing')} == 1",
-                    shared.DATE,
+                    shared.TIME,
                 )
             },
             width=12,

@@ -21,7 +21,13 @@ def build() -> Dashboard:
     board.with_variable(page.current(VariableOption(True, PAGE, PAGE)))
     link = DashboardLink("Reasons and what-if").type(DashboardLinkType.LINK).target_blank(True)
     board.link(link.url("${page:raw}/project?name=${project:percentencode}").icon("external link"))
-    rows = {"Now": _figures(), "Milestones": _milestones(), "Reliability": _reliability(), "Risks": _risks()}
+    rows = {
+        "Now": _figures(),
+        "Milestones": _milestones(),
+        "Tests": _tests(),
+        "Reliability": _reliability(),
+        "Risks": _risks(),
+    }
     return shared.finish(board, rows)
 
 
@@ -36,8 +42,12 @@ def _figures() -> list[Panel]:
     skill = (
         f"1 - {_by('project', 'track_brier_score')} / ({_by('project', 'track_base_rate_brier_score')} > 0)"
     )
-    return [
+    figures = [
         shared.agent_state(),
+        figure(
+            "State", "The worst of the findings on its page.", _by("project", "project_state"), shared.STATE
+        ),
+        figure("Red for", "How long a main line has been red.", _SCOPE.red_for(), shared.RED_FOR),
         figure("Age of tracker data", "Time since the latest issue or milestone event.", age("tracker"), AGE),
         figure("Age of test data", "Time since the latest test run.", age("tests"), AGE),
         figure(
@@ -59,6 +69,7 @@ def _figures() -> list[Panel]:
             SHARE,
         ),
     ]
+    return [each.span(3) for each in figures]
 
 
 def _milestones() -> list[Panel]:
@@ -88,6 +99,22 @@ def _milestones() -> list[Panel]:
             NUMBER,
         ),
         graph(
+            "P85 past due",
+            "Days from the due date to the date that is 85% likely to hold. Below 0 is in time.",
+            {"{{name}}": _of_milestones("milestone_late_seconds") + " / 86400"},
+            shared.LATE,
+        ),
+        graph(
+            "Hours at completion",
+            "The work that the milestone is 50% and 85% likely to cost at most, and what it has cost.",
+            {
+                "{{name}}: {{bound}}": _of_milestones("milestone_effort_seconds", labels="milestone, bound")
+                + " / 3600",
+                "{{name}}: spent": _of_milestones("milestone_spent_seconds") + " / 3600",
+            },
+            shared.HOURS,
+        ),
+        graph(
             "Performance indices",
             "Below 1 is behind schedule (SPI) or over budget (CPI).",
             {
@@ -105,6 +132,32 @@ def _milestones() -> list[Panel]:
             width=8,
         ),
         graph("Issues", "All the project's issues.", {"{{state}}": _by("state", "issues")}, NUMBER, width=8),
+    ]
+
+
+def _tests() -> list[Panel]:
+    return [
+        timeline(
+            "Main line",
+            "Whether the watched branches pass. A gap is unknown.",
+            {"Tests": _by("project", "test_health")},
+            shared.HEALTH,
+            width=8,
+        ),
+        graph(
+            "Broken and flaky tests",
+            "The project's page and `riskwarden tests` name them.",
+            {"Broken": _by("project", "broken_tests"), "Flaky": _by("project", "flaky_tests")},
+            NUMBER,
+            width=8,
+        ),
+        graph(
+            "Next run red",
+            "The chance that the next run fails.",
+            {"Chance": _by("project", "next_run_red_probability")},
+            SHARE,
+            width=8,
+        ),
     ]
 
 

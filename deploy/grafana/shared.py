@@ -8,7 +8,7 @@ from grafana_foundation_sdk.builders import dashboard
 from grafana_foundation_sdk.models import dashboard as model
 
 from deploy.grafana.panels import DATA_SOURCE, Look, Panel, figure
-from deploy.settings import THRESHOLDS
+from deploy.settings import DEFAULTS, THRESHOLDS
 
 SILENT_SECONDS = THRESHOLDS["silentDays"] * 86400
 
@@ -16,16 +16,30 @@ NUMBER = Look(decimals=0)
 DECIMAL = Look("none", 2)
 SHARE = Look("percentunit", 0)
 DURATION = Look("dtdurations")
-DATE = Look("dateTimeAsLocal")
+DATE = Look("time:YYYY-MM-DD")
+TIME = Look("time:YYYY-MM-DD HH:mm")
+HOURS = Look("suffix:h", 0)
+LATE = Look("suffix:days", 0, [(THRESHOLDS["lateDays"], "orange")])
+RED_FOR = Look("dtdurations", colours=[(THRESHOLDS["redHours"] * 3600, "red")])
 PROBLEMS = Look(decimals=0, colours=[(1, "red")])
 AGE = Look("dtdurations", colours=[(SILENT_SECONDS, "red")])
 PROBABILITY = Look(
     "percentunit",
     0,
-    [(0, "red"), (THRESHOLDS["atRiskProbability"], "orange"), (THRESHOLDS["recoveredProbability"], "text")],
+    [(0, "red"), (THRESHOLDS["atRiskProbability"], "orange"), (DEFAULTS.watch_below, "text")],
 )
 LEVEL = Look(words={1: ("I", "text"), 2: ("II", "yellow"), 3: ("III", "orange"), 4: ("IV", "red")})
 TREND = Look(words={-1: ("improving", "green"), 0: ("stable", "text"), 1: ("worsening", "red")})
+HEALTH = Look(words={0: ("green", "green"), 1: ("red", "red")})
+STATE = Look(
+    words={
+        0: ("On track", "green"),
+        1: ("Unknown", "text"),
+        2: ("Watch", "orange"),
+        3: ("Stale", "purple"),
+        4: ("At risk", "red"),
+    }
+)
 READY = Look(words={0: ("Down", "red"), 1: ("Ready", "green")})
 # A replica that cannot be scraped has only `up`.
 READINESS = 'riskwarden_ready{job="$job"} or up{job="$job"}'
@@ -49,20 +63,32 @@ class Scope:
         names = f"topk by ({labels}) (1, {self.by(f'{labels}, name', info)})"
         return f"({query}) * on ({labels}) group_left (name) {names}"
 
+    def red_for(self) -> str:
+        """0 while the tests are green."""
+        since = self.by("project", "tests_red_since_timestamp_seconds")
+        return f"time() - {since} or {self.by('project', 'test_health')} == 0"
+
     def milestones(self, labels: str) -> dict[str, tuple[str, Look]]:
         """The columns of a table of milestones."""
 
         def column(name: str, look: Look, *matchers: str, scale: str = "") -> tuple[str, Look]:
             return self.named(self.by(labels, name, *matchers) + scale, labels, "milestone_info"), look
 
+        def finish(bound: str) -> tuple[str, Look]:
+            return column("milestone_finish_timestamp_seconds", DATE, f'bound="{bound}"', scale=" * 1000")
+
         return {
             "On schedule": column("success_probability", PROBABILITY, 'objective="schedule"'),
             "On budget": column("success_probability", PROBABILITY, 'objective="budget"'),
             "Quality": column("success_probability", PROBABILITY, 'objective="quality"'),
+            # A due date ends at midnight, which would read as the next day.
+            "Due": column("milestone_due_timestamp_seconds", TIME, scale=" * 1000 - 1"),
+            "Finish, P50": finish("p50"),
+            "Finish, P85": finish("p85"),
+            "P85 past due": column("milestone_late_seconds", LATE, scale=" / 86400"),
+            "Stuck issues": column("milestone_stuck_issues", NUMBER),
             "Time used": column("milestone_progress_ratio", SHARE),
             "SPI": column("milestone_spi", DECIMAL),
-            "Due": column("milestone_due_timestamp_seconds", DATE, scale=" * 1000"),
-            "Finish, P85": column("milestone_finish_timestamp_seconds", DATE, 'bound="p85"', scale=" * 1000"),
         }
 
 

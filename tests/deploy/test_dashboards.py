@@ -1,38 +1,18 @@
-"""Every query of the dashboards, on a real Prometheus that scrapes the demo. Grafana is not run."""
+"""Every query of the dashboards, on a real Prometheus that scrapes the demo."""
 
 import json
 import math
 import re
 import time
-from string import Template
 
 import pytest
 
 from deploy.generate import rules
-from deploy.settings import CHART
+from tests.deploy.boards import DASHBOARDS, expression, panels
 from tests.support.agents import AgentProcess
 from tests.support.alertmanager import Alertmanager
 from tests.support.processes import eventually
 from tests.support.prometheus import Prometheus
-
-DASHBOARDS = {
-    path.stem: json.loads(path.read_text()) for path in sorted((CHART / "dashboards").glob("*.json"))
-}
-VARIABLES = {
-    "job": "riskwarden",
-    "team": ".*",
-    "project": "checkout",
-    "__rate_interval": "5m",
-    "__range": "5m",
-}
-
-
-def panels(name):
-    return [panel for panel in DASHBOARDS[name]["panels"] if panel["type"] != "row"]
-
-
-def expression(query):
-    return Template(query["expr"]).substitute(VARIABLES)
 
 
 @pytest.mark.parametrize("name", DASHBOARDS)

@@ -1,34 +1,38 @@
-"""Status and audit trail for a terminal."""
+"""Status and audit trail for a terminal: are we all right, when will it ship, and what to do today."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
+from rich.text import Text
 
-from riskwarden.cli.terminal import plain, table
-from riskwarden.formatting import UNKNOWN, day, duration, minute, number, percent
+from riskwarden.cli.terminal import plain
+from riskwarden.formatting import UNKNOWN, day, duration, minute, percent
+from riskwarden.signals import delivery
+from riskwarden.signals.advice import next_steps
+from riskwarden.signals.entries import counted, some_of
+from riskwarden.signals.project import WORST_FIRST
 from riskwarden_schemas.status import ProjectStatus, Status
 from riskwarden_schemas.status.milestones import MilestoneStatus
 from riskwarden_schemas.status.plans import Transition
 
-_DETAILED_PROJECTS = 12
-_SHOWN_RISKS = 5
+# Without --all, so that the answer fits a screen.
+_DETAILED_PROJECTS, _LISTED_PROJECTS, _SHOWN = 2, 20, 3
+_STYLES = {"at-risk": "red", "stale": "magenta", "watch": "yellow", "unknown": "dim", "on-track": "green"}
 
 
-def print_status(status: Status) -> None:
+def print_status(status: Status, *, everything: bool = False) -> None:
     console = Console(highlight=False)
-    projects = sorted(status.projects.items(), key=lambda item: (_lowest(item[1]) is None, _lowest(item[1])))
+    projects = sorted(status.projects.items(), key=lambda item: _urgency(item[1]))
     if not projects:
         console.print("No project has any events yet.")
     elif len(projects) > _DETAILED_PROJECTS:
         # Plain lines, because laying out a table of thousands of rows takes seconds.
-        console.out(f"{'Schedule':>8}  {'Open':>6}  {'Firing':>6}  Project")
-        console.out("\n".join(_summary(name, project) for name, project in projects))
+        console.out("\n".join(_portfolio(projects, None if everything else console.width)))
     else:
         for name, project in projects:
-            for part in _describe(name, project):
-                console.print(part)
-            console.print()
+            console.print(*_describe(name, project, None if everything else _SHOWN), "", sep="\n")
     if status.rejected:
         console.print(f"{status.rejected:,} events were rejected.", style="yellow")
     if status.transitions is not None:
@@ -44,95 +48,121 @@ def print_transitions(transitions: Sequence[Transition]) -> None:
         console.out(plain(line).plain)
 
 
-def describe_milestone(title: str, milestone: MilestoneStatus) -> Iterator[RenderableType]:
-    target = milestone.scope_points if milestone.target_points is None else milestone.target_points
-    due = "no due date" if milestone.due is None else f"due {day(milestone.due)}"
-    yield plain(f"{title}: {number(milestone.done_points)} of {number(target)} points done, {due}")
+def describe_milestone(
+    title: str, milestone: MilestoneStatus, *, why: bool = True
+) -> Iterator[RenderableType]:
+    due = "no due date" if milestone.due is None else f"due {delivery.due_day(milestone)}"
+    overdue = ", overdue" if milestone.state == "overdue" else ""
+    yield plain(f"{title}: {delivery.work_done(milestone)}, {due}{overdue}")
     success = milestone.success
     chances = {"on schedule": success.schedule, "on budget": success.budget, "on quality": success.quality}
     known = [f"{percent(chance)} {words}" for words, chance in chances.items() if chance is not None]
     if len(known) > 1:
         known.append(f"{percent(success.overall)} all together")
-    yield plain(
-        f"  {', '.join(known) or 'No forecast: it needs a due date and something to deliver'}", "bold"
-    )
-    if milestone.finish_p50 is not None:
-        yield f"  Finishes by {day(milestone.finish_p50)} (P50) or {day(milestone.finish_p85)} (P85)"
-    for reason in milestone.reasons:
-        yield Padding(plain(reason.text, "dim"), (0, 0, 0, 2), expand=False)
+    dates = [f"likely {day(milestone.finish_p50)}, 85% by {day(milestone.finish_p85)}"]
+    forecast = "; ".join(filter(None, [", ".join(known), *(dates if milestone.finish_p50 else ())]))
+    yield _indented(forecast[:1].upper() + forecast[1:] or "No forecast yet", "bold")
+    for reason in milestone.reasons if why else ():
+        yield _indented(reason.text, "dim")
 
 
-def _open_milestones(project: ProjectStatus) -> dict[str, MilestoneStatus]:
-    return {key: each for key, each in project.milestones.items() if each.state != "finished"}
+def _urgency(project: ProjectStatus) -> tuple[int, float]:
+    chances = map(delivery.lowest_chance, delivery.watched_milestones(project).values())
+    return WORST_FIRST.index(project.state), min(chances, default=delivery.UNKNOWN_LAST)
 
 
-def _lowest(project: ProjectStatus) -> float | None:
-    chances = (each.success.schedule for each in _open_milestones(project).values())
-    return min((chance for chance in chances if chance is not None), default=None)
+def _portfolio(projects: list[tuple[str, ProjectStatus]], width: int | None) -> Iterator[str]:
+    """Without a `width`, every project and its whole reason."""
+    states = Counter(project.state for _, project in projects)
+    yield f"{len(projects):,} projects: " + ", ".join(f"{n:,} {_words(state)}" for state, n in states.items())
+    listed = projects[: width and _LISTED_PROJECTS]
+    room = min(max(len("Project"), *(len(name) for name, _ in listed)), 30)
+    yield f"{'Project':<{room}}  {'State':<8}  {'On time':>7}  {'85% by':<10}  Why"
+    for name, project in listed:
+        chance, finish = None, None
+        if watched := delivery.watched_milestones(project):
+            worst = watched[delivery.open_milestones(project)[0]]
+            chance, finish = worst.success.schedule, worst.finish_p85
+        why = project.findings[0].text if project.findings else ""
+        line = f"{name:<{room}}  {_words(project.state):<8}  {percent(chance):>7}  {day(finish):<10}  {why}"
+        text = plain(line.rstrip())
+        text.truncate(width or text.cell_len, overflow="ellipsis")
+        yield text.plain
+    if len(listed) < len(projects):
+        yield f"and {len(projects) - len(listed):,} more (--all)"
+    doubts = [f"{name}: {each.text}" for name, project in projects for each in project.data_findings]
+    for doubt in _first(doubts, width and _SHOWN):
+        yield plain(f"Data: {doubt}").plain
 
 
-def _summary(name: str, project: ProjectStatus) -> str:
-    firing = sum(plan.state == "firing" for plan in project.plans)
-    open_issues = project.issues.todo + project.issues.doing
-    return f"{percent(_lowest(project)):>8}  {open_issues:>6}  {firing:>6}  {plain(name)}"
+def _describe(name: str, project: ProjectStatus, shown: int | None) -> Iterator[RenderableType]:
+    title = plain(f"{name}: ", "bold").append(_words(project.state), _STYLES[project.state])
+    yield title.append(f"  at {minute(project.time)} UTC", "not bold dim")
+    for finding in _first([each.text for each in project.findings], shown):
+        yield _indented(finding)
+    yield from _milestones(project, shown)
+    for heading, lines in (
+        ("Today", list(next_steps(project))),
+        ("Doubts about the data", [each.text for each in project.data_findings]),
+    ):
+        if lines:
+            yield Text(heading, "bold")
+            yield from map(_indented, _first(lines, shown))
+    yield from (plain(line, "dim") for line in _background(project, shown))
 
 
-def _describe(name: str, project: ProjectStatus) -> Iterator[RenderableType]:
-    yield plain(name, "bold").append(f"  at {minute(project.time)} UTC", "not bold dim")
+def _milestones(project: ProjectStatus, shown: int | None) -> Iterator[RenderableType]:
+    keys = [key for key in delivery.open_milestones(project) if project.milestones[key].state != "dormant"]
+    for key in keys[:shown]:
+        milestone = project.milestones[key]
+        title = f"{milestone.name} [{key}]" if milestone.name not in (None, key) else key
+        yield from describe_milestone(title, milestone, why=shown is None or len(keys) == 1)
+    if hidden := len(keys) - len(keys[:shown]):
+        yield f"and {counted(hidden, 'more open milestone')} (--all)"
+
+
+def _background(project: ProjectStatus, shown: int | None) -> Iterator[str]:
+    if health := project.test_health:
+        ahead = (
+            ""
+            if health.next_run_red is None
+            else f"; the next run is {percent(health.next_run_red)} likely red"
+        )
+        yield f"Tests: {health.state}, {len(health.broken):,} broken, {len(health.flaky):,} flaky{ahead}"
+    for source, status in project.reliability.items():
+        outlook = status.note or UNKNOWN
+        if wait := status.next_failure:
+            outlook = f"next in {duration(wait.p50)} (90%: {duration(wait.p05)} to {duration(wait.p95)})"
+        yield f"Failures ({source}): {status.failures:,}, {status.trend or 'no trend yet'}; {outlook}"
+    if risks := [f"{it.name or it.risk} ({it.level or 'unrated'})" for it in project.risks]:
+        yield f"Risks: {some_of(risks, shown or len(risks))}"
+    if firing := [f"{it.plan} ({it.subject})" for it in project.plans if it.state == "firing"]:
+        yield f"Plans firing: {some_of(firing, shown or len(firing))}"
+    milestones = project.milestones
+    if dormant := [it.name or key for key, it in milestones.items() if it.state == "dormant"]:
+        yield f"Dormant milestones: {some_of(dormant, shown or len(dormant))}"
+    if "tracker" in project.last_event:
+        issues = project.issues
+        outcomes = [each.success.schedule for each in milestones.values() if each.state == "finished"]
+        judged = f"{outcomes.count(1):,} of {len(outcomes) - outcomes.count(None):,}"
+        record = f"; {judged} milestones ended on time" if set(outcomes) - {None} else ""
+        yield f"Issues: {issues.todo:,} to do, {issues.doing:,} doing, {issues.done:,} done{record}"
     # A dead feed looks like a quiet project, so its age stands beside the figures.
     ages = (
-        f"{feed} {duration((project.time - time).total_seconds())}"
-        for feed, time in project.last_event.items()
+        f"{feed} {duration((project.time - it).total_seconds())}" for feed, it in project.last_event.items()
     )
     yield f"Since the last event: {', '.join(ages)}"
-    for error in project.errors:
-        yield plain(error, "red")
-    issues, tests = project.issues, project.tests
-    if "tracker" in project.last_event:
-        yield (
-            f"Issues: {issues.todo:,} to do, {issues.doing:,} doing, "
-            f"{issues.done:,} done, {issues.dropped:,} dropped"
-        )
-    if tests and tests.runs:
-        yield (
-            f"Tests: {tests.runs:,} runs; {tests.passed:,} passed, {tests.failed:,} failed, "
-            f"{tests.skipped:,} skipped, {tests.flaky:,} flaky"
-        )
-    yield from _milestones(project)
-    yield from _reliability(project)
-    yield from _risks(project)
-    for plan in project.plans:
-        if plan.state == "firing":
-            yield plain(f"Firing: {plan.plan}: {plan.summary}", "red")
 
 
-def _milestones(project: ProjectStatus) -> Iterator[RenderableType]:
-    outcomes = [each.success.schedule for each in project.milestones.values() if each.state == "finished"]
-    if outcomes:
-        yield f"Finished milestones: {len(outcomes):,}, of which {outcomes.count(1):,} on schedule"
-    for key, milestone in _open_milestones(project).items():
-        yield from describe_milestone(f"{milestone.name} [{key}]" if milestone.name else key, milestone)
+def _first(lines: list[str], shown: int | None) -> list[str]:
+    if shown is None or len(lines) <= shown + 1:
+        return lines
+    return [*lines[:shown], f"and {len(lines) - shown:,} more (--all)"]
 
 
-def _reliability(project: ProjectStatus) -> Iterator[RenderableType]:
-    rows = table("Source", "Failures", "Next failure", "90% interval", "Trend")
-    for source, status in project.reliability.items():
-        ahead = status.next_failure
-        rows.add_row(
-            source,
-            f"{status.failures:,}",
-            duration(ahead.p50 if ahead else None),
-            f"{duration(ahead.p05)} to {duration(ahead.p95)}" if ahead else plain(status.note or UNKNOWN),
-            status.trend or UNKNOWN,
-        )
-    if rows.row_count:
-        yield rows
+def _indented(text: str, style: str = "") -> RenderableType:
+    return Padding(plain(text, style), (0, 0, 0, 2), expand=False)
 
 
-def _risks(project: ProjectStatus) -> Iterator[RenderableType]:
-    rows = table(f"Risk (of {len(project.risks)})", "Level", "Value")
-    for risk in project.risks[:_SHOWN_RISKS]:
-        title = f"{risk.risk} {risk.name or ''}{' (contested)' if risk.contested else ''}"
-        rows.add_row(plain(title), risk.level or UNKNOWN, number(risk.value))
-    if rows.row_count:
-        yield rows
+def _words(state: str) -> str:
+    return state.replace("-", " ")
