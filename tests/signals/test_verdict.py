@@ -67,7 +67,9 @@ def test_a_plan_does_not_repeat_a_finding():
     assert [it.text for it in project(0.2, plans=[PLAN]).findings] == [
         "Sprint 12 is 20% likely to end on schedule"
     ]
-    assert project(0.4, plans=[PLAN]).findings[0].text == "Plan cut-scope is firing for Sprint 12"
+    [joined] = project(0.4, plans=[PLAN]).findings
+    assert joined.text == "Sprint 12 is 40% likely to end on schedule, and plan cut-scope is firing"
+    assert project(0.9, plans=[PLAN]).findings[0].text == "Plan cut-scope is firing for Sprint 12"
 
 
 @pytest.mark.parametrize("below", [0.05, 0.5, 0.6])

@@ -24,11 +24,13 @@ def alert(transition: Transition, now: datetime, expires: datetime) -> dict[str,
         "severity": transition.severity,
         "owner": transition.owner or transition.labels.get("owner"),
     }
+    is_url = (transition.runbook or "").lower().startswith(("http://", "https://"))
     annotations = {
         "summary": transition.summary,
-        "reasons": "; ".join(transition.reasons),
+        "reasons": "\n".join(transition.reasons),
         "description": transition.description,
-        "runbook_url": transition.runbook,
+        "runbook_url" if is_url else "runbook": transition.runbook,
+        "link": transition.link,
     }
     ends = expires if transition.status == "firing" else min(transition.time, now)
     body = {

@@ -9,7 +9,6 @@ from itertools import islice
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from riskwarden.codec import MAX_CLOCK_SKEW, encode_event
 from riskwarden.forecasts.scorer import Scorer
@@ -228,9 +227,9 @@ class Partition:
         self.rejected = self._head.rejected
         self.copies.committed()
         self._backlog.difference_update(outcome.statuses)
-        for name, plans in self.plans.committed(outcome.statuses).items():
+        for name in self.plans.committed(outcome.statuses):
             if name in self._statuses:
-                outcome.statuses[name] = replace(self._statuses[name], plans=plans)
+                outcome.statuses[name] = self.plans.concluded(name, self._statuses[name])
         return outcome
 
     def _apply_singly(self, batch: Batch, read: Sorted) -> Iterator[Event]:

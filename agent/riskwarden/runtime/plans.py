@@ -14,7 +14,7 @@ from riskwarden.plans.evaluator import PlanEvaluator
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import Acknowledgement
 from riskwarden_schemas.status import ProjectStatus
-from riskwarden_schemas.status.plans import DeliveryStatus, PlanStatus, Transition
+from riskwarden_schemas.status.plans import DeliveryStatus, Transition
 
 logger = logging.getLogger(__name__)
 PLANS_PREFIX = "plans/"
@@ -88,7 +88,7 @@ class PartitionPlans:
         state = {PLANS_PREFIX + key: each and msgspec.json.encode(each) for key, each in records.items()}
         return Changes(state, actions=actions)
 
-    def committed(self, scored: Iterable[str]) -> dict[str, list[PlanStatus]]:
+    def committed(self, scored: Iterable[str]) -> set[str]:
         """Starts what is owed. Returns the `scored` projects, and those whose plans moved."""
         evaluator = self._evaluator
         for delivery in self._producing:
@@ -101,7 +101,7 @@ class PartitionPlans:
             self.audit = self.audit | {
                 project: evaluator.trail.read(project) for project in evaluator.touched
             }
-        projects = {project: evaluator.statuses(project) for project in evaluator.touched.union(scored)}
+        projects = evaluator.touched.union(scored)
         for done in (evaluator.changes, evaluator.touched, self._made, self._producing):
             done.clear()
         return projects

@@ -1,7 +1,5 @@
 """What a project's status comes to in one word, and why."""
 
-from collections.abc import Iterator
-
 from msgspec.structs import replace
 
 from riskwarden.signals.catalogue import AREAS, SIGNALS
@@ -22,7 +20,9 @@ def conclude(status: ProjectStatus, plans: list[PlanStatus], thresholds: Thresho
     """A copy of a scored status with its plans, its state and the findings, worst first."""
     status = replace(status, plans=plans, silent_feeds=_silent_feeds(status, thresholds))
     remarks = [remark for area in AREAS for remark in area.remarks(status, thresholds)]
-    remarks += list(_of_plans(status, remarks))
+    for plan in plans:
+        if plan.state != "ok":
+            _add_plan(plan, status, remarks)
     remarks = sorted(remarks or [_NO_EVIDENCE], key=lambda remark: _RANK[remark.grade])
     status.state = remarks[0].grade
     status.findings = [Finding(remark.grade, remark.text) for remark in remarks if remark is not WELL]
@@ -47,16 +47,16 @@ def _feed_of(plan: PlanStatus) -> str | None:
     return FEED_OF_SOURCE.get(plan.subject, plan.subject) if subject.sources else subject.feeds[0]
 
 
-def _of_plans(status: ProjectStatus, said: list[Remark]) -> Iterator[Remark]:
-    """A plan adds a finding unless one as grave is already about its signal and subject."""
-    for plan in status.plans:
-        if plan.state == "ok":
-            continue
-        grade: ProjectState = "at-risk" if plan.state == "firing" else "watch"
-        if _feed_of(plan) in status.silent_feeds:
-            grade = "stale"
-        if not any(
-            it.about == (plan.signal, plan.subject) and _RANK[it.grade] <= _RANK[grade] for it in said
-        ):
-            subject = getattr(status.milestones.get(plan.subject), "name", None) or plan.subject
-            yield Remark(grade, f"Plan {plan.plan} is {plan.state} for {subject}")
+def _add_plan(plan: PlanStatus, status: ProjectStatus, remarks: list[Remark]) -> None:
+    """A plan joins a finding that is about its signal and subject, if it makes that graver."""
+    grade: ProjectState = "at-risk" if plan.state == "firing" else "watch"
+    if _feed_of(plan) in status.silent_feeds:
+        grade = "stale"
+    for index, remark in enumerate(remarks):
+        if remark.about == (plan.signal, plan.subject):
+            if _RANK[grade] < _RANK[remark.grade]:
+                text = f"{remark.text}, and plan {plan.plan} is {plan.state}"
+                remarks[index] = Remark(grade, text, remark.about)
+            return
+    subject = getattr(status.milestones.get(plan.subject), "name", None) or plan.subject
+    remarks.append(Remark(grade, f"Plan {plan.plan} is {plan.state} for {subject}"))

@@ -4,4 +4,5 @@ from typing import Annotated
 
 import typer
 
+Only = Annotated[str | None, typer.Option("--only", metavar="PROJECT", help="Show this project alone.")]
 Everything = Annotated[bool, typer.Option("--all", help="List everything, even past one screen.")]

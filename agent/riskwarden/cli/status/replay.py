@@ -14,9 +14,12 @@ from riskwarden.cli.options import (
     print_json,
     with_columns,
 )
+from riskwarden.cli.status.options import Everything, Only
 from riskwarden.config import load_config
+from riskwarden.errors import InputError
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.replay import replay
+from riskwarden.signals.entries import some_of
 from riskwarden.sources.options import ReadOptions
 
 
@@ -28,6 +31,8 @@ def command(
     day_first: DayFirst = None,
     decimal: DecimalMark = None,
     columns: Columns = None,
+    only: Only = None,
+    everything: Everything = False,
     as_json: AsJson = False,
 ) -> None:
     """Print the status that these files lead to and, with --config, when each plan would have fired."""
@@ -36,9 +41,15 @@ def command(
         files, ReadOptions(config, datetime.now(UTC), project, day_first, decimal), at
     )
     status = replay(events, config, Scorer.from_config(config), moment)
+    if only is not None:
+        if only not in status.projects:
+            held = some_of(list(status.projects), 10) or "no project"
+            raise InputError(f"--only {only!r}: the files hold {held}")
+        status.projects = {only: status.projects[only]}
+        status.transitions = status.transitions and [it for it in status.transitions if it.project == only]
     if as_json:
         print_json(status)
     else:
         from riskwarden.cli.status.view import print_status
 
-        print_status(status)
+        print_status(status, everything=everything)

@@ -18,7 +18,9 @@ from riskwarden_schemas.status.milestones import MilestoneStatus
 from riskwarden_schemas.status.plans import Transition
 
 # Without --all, so that the answer fits a screen.
-_DETAILED_PROJECTS, _LISTED_PROJECTS, _SHOWN = 2, 20, 3
+_DETAILED_PROJECTS, _LISTED_PROJECTS, _SHOWN = 2, 16, 3
+# Up to this many, a row may wrap, and --all describes each.
+_FEW_PROJECTS = 8
 _STYLES = {"at-risk": "red", "stale": "magenta", "watch": "yellow", "unknown": "dim", "on-track": "green"}
 
 
@@ -27,7 +29,7 @@ def print_status(status: Status, *, everything: bool = False) -> None:
     projects = sorted(status.projects.items(), key=lambda item: _urgency(item[1]))
     if not projects:
         console.print("No project has any events yet.")
-    elif len(projects) > _DETAILED_PROJECTS:
+    elif len(projects) > (_FEW_PROJECTS if everything else _DETAILED_PROJECTS):
         # Plain lines, because laying out a table of thousands of rows takes seconds.
         console.out("\n".join(_portfolio(projects, None if everything else console.width)))
     else:
@@ -86,7 +88,8 @@ def _portfolio(projects: list[tuple[str, ProjectStatus]], width: int | None) -> 
         why = project.findings[0].text if project.findings else ""
         line = f"{name:<{room}}  {_words(project.state):<8}  {percent(chance):>7}  {day(finish):<10}  {why}"
         text = plain(line.rstrip())
-        text.truncate(width or text.cell_len, overflow="ellipsis")
+        if width and len(projects) > _FEW_PROJECTS:
+            text.truncate(width, overflow="ellipsis")
         yield text.plain
     if len(listed) < len(projects):
         yield f"and {len(projects) - len(listed):,} more (--all)"

@@ -11,7 +11,6 @@ from msgspec import Meta, Struct
 from riskwarden.signals.delivery import UNKNOWN_LAST, lowest_chance, open_milestones
 from riskwarden.signals.project import WORST_FIRST
 from riskwarden.signals.thresholds import Thresholds
-from riskwarden.signals.verdict import conclude
 from riskwarden_schemas.status import Feed, ProjectStatus
 from riskwarden_schemas.status.findings import ProjectState
 from riskwarden_schemas.status.milestones import Success
@@ -53,10 +52,7 @@ class Listing(Struct):
 
 
 def summarise(statuses: Mapping[str, ProjectStatus], thresholds: Thresholds) -> list[PortfolioRow]:
-    return [
-        _row(name, conclude(status, status.plans, thresholds), thresholds)
-        for name, status in statuses.items()
-    ]
+    return [_row(name, status, thresholds) for name, status in statuses.items()]
 
 
 def select(rows: list[PortfolioRow], selection: Selection) -> Listing:

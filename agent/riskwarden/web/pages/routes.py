@@ -10,7 +10,6 @@ from starlette.staticfiles import StaticFiles
 
 from riskwarden.signals.delivery import open_milestones
 from riskwarden.signals.thresholds import Thresholds
-from riskwarden.signals.verdict import conclude
 from riskwarden.web.access import configured_token
 from riskwarden.web.api import intake
 from riskwarden.web.pages import assessment, register, risk_forms
@@ -49,7 +48,6 @@ def rows_for_peer(request: Request) -> Response:
 def project(request: Request) -> Response:
     agent, focus = agent_of(request), read_query(request, Focus)
     status = project_status(request, focus.name)
-    status = conclude(status, status.plans, Thresholds.of(agent.config))
     return render(
         request,
         "project.html",
