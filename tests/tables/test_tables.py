@@ -6,11 +6,13 @@ from zoneinfo import ZoneInfo
 
 import openpyxl
 import pytest
+from babel.dates import get_month_names
 from hypothesis import given
 from hypothesis import strategies as st
 
 from riskwarden.errors import InputError, TooLargeError
 from riskwarden.sources.tables import read_table
+from riskwarden.sources.values.times import LANGUAGES, parse_time
 
 
 def read(text, **options):
@@ -179,6 +181,7 @@ def test_an_ambiguous_number_is_settled_by_the_file_or_the_option():
         "22/9月/25 9:26 午後",
         "22/九月/25 下午9:26",
         "2025年9月22日 21:26",
+        "Mon Sep 22 2025 23:26:00 GMT+0200 (Central European Summer Time)",
         "45922.89305556",
         "1758576360",
         "1758576360000",
@@ -292,3 +295,18 @@ def test_two_sheets_that_both_fit_are_not_silently_halved():
 def test_text_as_excel_saves_it(cell, encoding):
     table = read_table(f"id\tx\r\n1\t{cell}\r\n".encode(encoding), "t.txt")
     assert (table.header, table.rows) == (["id", "x"], [["1", cell]])
+
+
+@pytest.mark.parametrize(
+    ("cell", "encoding"), [("£1,200.50", "cp1252"), ("要件の変更", "cp932"), ("Готово", "cp1251")]
+)
+def test_a_short_table_in_a_windows_encoding(cell, encoding):
+    text = "name;value\n" + f"a;{cell}\n" * 5
+    assert read_table(text.encode(encoding), "t.csv", lambda cells: "name" in cells).rows[0] == ["a", cell]
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_no_language_takes_anothers_month(language):
+    for width in ("abbreviated", "wide"):
+        for month, name in get_month_names(width, "format", language).items():
+            assert parse_time(f"15/{name}/27").month == month

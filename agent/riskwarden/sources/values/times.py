@@ -11,7 +11,7 @@ from riskwarden.sources.values.names import fold, plain
 from riskwarden.sources.values.numbers import parse_number
 
 # Those that Jira is translated into. English comes first, and the others are loaded only if it does not do.
-_LANGUAGES = "en de fr es pt it nl pl ru cs sk sv da nb fi hu ro et is tr uk vi th ja ko zh"
+LANGUAGES = "en de fr es pt it nl pl ru cs sk sv da nb fi hu ro et is tr uk ja ko zh".split()  # noqa: SIM905
 _MAX_LENGTH = 64
 _CLOCK = (
     r"(?:(?:t|,? +(?:at )?)(?:(?P<early_half>[^\W\d]+) ?)?"
@@ -21,7 +21,7 @@ _CLOCK = (
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-_MONTH = r"(?P<month>[^\d\s/.,-]+|\d\d?[月월]|thg \d\d?|[ก-๎.]+)"
+_MONTH = r"(?P<month>[^\d\s/.,-]+|\d\d?[月월])"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _NUMERIC = re.compile(rf"(?P<first>\d\d?)(?P<mark>[-/.])(?P<other>\d\d?)(?P=mark){_YEAR}{_CLOCK}")
 _SPELLINGS = (
@@ -32,6 +32,7 @@ _SPELLINGS = (
 )
 # Python's own parser takes any character between the day and the hour, so it would read `2026-03-31-14`.
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|\Z)|\d{8}(?:T|\Z)")
+_ZONE_NAME = re.compile(r"(?<=[-+]\d{4}) \(.*")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # The ranges are narrow, about 1970 to 2100, so that an ordinary number is not taken for a date.
 _SERIAL_DAYS = (25_569, 73_051)
@@ -74,7 +75,8 @@ def proven_day_first(texts: Iterable[str]) -> bool | None:
 
 
 def _tidy(text: str) -> str:
-    return plain(text[: _MAX_LENGTH + 1]).strip().lower()
+    # JavaScript, and so Linear's export, adds the zone's name after its offset.
+    return _ZONE_NAME.sub("", plain(text[: _MAX_LENGTH + 1]).strip().lower())
 
 
 def _parse(text: str, day_first: bool | None) -> datetime:
@@ -134,7 +136,7 @@ def _month(name: str) -> int:
 
     name = fold(name)
     started: set[int] = set()
-    for language in _LANGUAGES.split():
+    for language in LANGUAGES:
         for width, context in product(("abbreviated", "wide"), ("format", "stand-alone")):
             for month, known in get_month_names(width, context, language).items():
                 if fold(known) == name:
@@ -152,7 +154,7 @@ def _month(name: str) -> int:
 def _is_afternoon(half: str) -> bool:
     from babel.dates import get_period_names
 
-    for language in _LANGUAGES.split():
+    for language in LANGUAGES:
         names = get_period_names("abbreviated", "format", language)
         if fold(half) in (halves := [fold(names["am"]), fold(names["pm"])]):
             return fold(half) == halves[1]
