@@ -8,7 +8,7 @@ from riskwarden.actions.messages import notification
 from riskwarden.errors import InputError
 from riskwarden.signals.catalogue import SIGNALS
 from tests.plans.desk import LATE, Desk, configured, sprint
-from tests.support.statuses import NOW
+from tests.support.statuses import DAY, NOW, RISK
 
 SPRINT = "Sprint 12 (s12) "
 # One line for each signal that a plan can watch, on tests.support.statuses.FULL.
@@ -58,6 +58,14 @@ CROSSINGS = {
     "risk_conflict, above: 0.3": (
         "The experts' conflict over Changing requirements (R1) is 35% (the limit is 30%)"
     ),
+    "risk_days, above: 3": "Changing requirements (R1) puts a finish back by 5 days, going by P85"
+    + " (the limit is 3 days)",
+    "mitigation_overdue": "The mitigation of Changing requirements (R1) is overdue",
+    "review_overdue": "Nobody has assessed Changing requirements (R1) since 2026-01-09",
+    "schedule_with_risks, below: 15%": f"With the register's risks, {SPRINT}is 12% likely to end on schedule"
+    + " (the limit is 15%)",
+    "finish_p85_with_risks, above: '2026-03-25'": f"With the register's risks, {SPRINT}is 85% likely"
+    + " to finish by 2026-03-28 (the limit is 2026-03-25)",
 }
 
 
@@ -68,7 +76,9 @@ def test_every_signal_has_an_example():
 @pytest.mark.parametrize("when", CROSSINGS)
 def test_a_transition_says_what_crossed(when):
     desk = Desk(configured(f"name: a, when: {{signal: {when}}}"))
-    desk.show(sprint(0, state="overdue") if when == "overdue" else {}, after=120, last_event={"tests": NOW})
+    neglected = replace(RISK, mitigation_overdue=True, review_overdue=True, reviewed=NOW - 60 * DAY)
+    fields = sprint(0, state="overdue") if when == "overdue" else {"risks": [neglected]}
+    desk.show(fields, after=120, last_event={"tests": NOW})
     assert [each.summary for each in desk.made] == [CROSSINGS[when]]
 
 

@@ -39,7 +39,7 @@ def test_events_flow_while_a_request_computes(start_agent):
     done.set()
     request.join()
     assert seen == [1]
-    assert agent.inspect_all(count_issues) == {"web": 2, "app": 1}
+    assert agent.inspect_all(count_issues, ["web", "app"]) == {"web": 2, "app": 1}
 
 
 def test_a_request_never_sees_what_is_not_committed(start_agent, monkeypatch):
@@ -60,7 +60,7 @@ def test_a_request_never_sees_what_is_not_committed(start_agent, monkeypatch):
         assert agent.inspect("web", count_issues) == 1
         with pytest.raises(UnavailableError, match="not stored yet"):
             agent.inspect("app", count_issues)
-    eventually(lambda: agent.inspect_all(count_issues) == {"web": 2, "app": 2})
+    eventually(lambda: agent.inspect_all(count_issues, ["web", "app"]) == {"web": 2, "app": 2})
 
 
 @given(histories, st.randoms())

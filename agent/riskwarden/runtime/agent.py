@@ -5,7 +5,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -177,9 +177,9 @@ class Agent:
             raise UnavailableError(f"the project {project!r} has just left this replica; try again shortly")
         return seen[project]
 
-    def inspect_all(self, look: Look[T]) -> dict[str, T]:
-        """As `inspect`, for each of this replica's projects."""
-        names, seen = list(self.statuses()), {}
+    def inspect_all(self, look: Look[T], names: Sequence[str]) -> dict[str, T]:
+        """As `inspect`, for many of this replica's projects."""
+        seen = {}
         for start in range(0, len(names), _COPIES_AT_ONCE):
             seen |= self._inspector.look_at(self._copies(names[start : start + _COPIES_AT_ONCE], 0), look)
         return seen
