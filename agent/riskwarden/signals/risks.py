@@ -52,6 +52,13 @@ def risk_title(risk: RiskStatus) -> str:
     return risk.name or risk.risk
 
 
+def overdue_mitigation(risk: RiskStatus) -> str:
+    what = "; ".join(filter(None, (risk.mitigation, risk.owner and f"owner: {risk.owner}")))
+    return f"The mitigation of {risk_title(risk)} is overdue since {risk.mitigation_due}" + (
+        what and f" ({what})"
+    )
+
+
 def _risk_reasons(risk: RiskStatus) -> list[str]:
     phrases = []
     if risk.value is not None:
@@ -256,8 +263,7 @@ def remarks(status: ProjectStatus, thresholds: Thresholds) -> Iterator[Remark]:
 def _of_register(status: ProjectStatus, thresholds: Thresholds) -> Iterator[Remark]:
     for risk in status.risks:
         if risk.mitigation_overdue:
-            text = f"The mitigation of {risk_title(risk)} was due on {risk.mitigation_due}"
-            yield Remark("watch", text, ("mitigation_overdue", risk.risk))
+            yield Remark("watch", overdue_mitigation(risk), ("mitigation_overdue", risk.risk))
     if unreviewed := [risk for risk in status.risks if risk.review_overdue]:
         text = f"Due for a review: {some_of(list(map(risk_title, unreviewed)))}"
         yield Remark("watch", text, ("review_overdue", unreviewed[0].risk))

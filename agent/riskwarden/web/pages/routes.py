@@ -12,7 +12,7 @@ from riskwarden.signals.delivery import open_milestones
 from riskwarden.signals.thresholds import Thresholds
 from riskwarden.web.access import configured_token
 from riskwarden.web.api import intake
-from riskwarden.web.pages import assessment, register, risk_forms
+from riskwarden.web.pages import assessment, digest, register, risk_forms
 from riskwarden.web.pages.filters import link
 from riskwarden.web.pages.portfolio import PortfolioRow, Selection, select, summarise
 from riskwarden.web.pages.project import Focus, finished_milestones, gather
@@ -82,6 +82,7 @@ ROUTES = [
     Route(_ROWS_PATH, rows_for_peer),
     Route("/project", project),
     *assessment.ROUTES,
+    *digest.ROUTES,
     *register.ROUTES,
     *risk_forms.ROUTES,
     Route("/acknowledge", acknowledge, methods=["POST"]),
