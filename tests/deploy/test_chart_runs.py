@@ -127,7 +127,7 @@ def test_retraining_imports_and_trains_into_the_models_volume(tmp_path):
 
 def test_the_manuals_values_give_a_configuration_that_the_agent_accepts(tmp_path):
     manual = (needs.ROOT / "docs" / "guides/deploying.md").read_text()
-    main, retraining = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL))
+    main, retraining = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)[:2])
     objects = render(retraining | main)
     pod = only(objects, "Deployment")["spec"]["template"]["spec"]
     secrets = {
