@@ -46,7 +46,7 @@ def _signals(signals: Iterable[Signal]) -> str:
         shared.setdefault(signal.series or f"signal {signal.name}", []).append(signal)
     rows = ["Series | Signal | Meaning", "---|---|---"]
     for first, *others in shared.values():
-        label = first.by or ",".join(first.labels)
+        label = ",".join(first.label_names)
         series = f"`{first.series}{f'{{{label}}}' if label else ''}`" if first.series else "none"
         names = ", ".join(f"`{each.name}`" for each in (first, *others) if each.name)
         rows.append(f"{series} |{f' {names} ' if names else ''}| {first.meaning.removesuffix('.')}")

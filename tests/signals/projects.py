@@ -15,7 +15,9 @@ GREEN = TestHealth(state="green", next_run_red=0.05)
 
 
 def milestone(*chances, **changes):
-    return replace(MILESTONE, **{"success": Success(*chances), "finish_p85": NOW + 8 * DAY, "with_risks": None} | changes)
+    return replace(
+        MILESTONE, **{"success": Success(*chances), "finish_p85": NOW + 8 * DAY, "with_risks": None} | changes
+    )
 
 
 def project(*chances, plans=(), thresholds=THRESHOLDS, **changes):

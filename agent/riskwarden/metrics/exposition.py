@@ -1,7 +1,7 @@
 """Writes gauges in Prometheus's text format, several times faster than a client library's collectors."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -40,11 +40,18 @@ class GaugeTable:
         # JSON's numbers are Prometheus's, and msgspec prints them far faster than repr. NaN becomes null too.
         return tuple(
             (
-                project_labels + labels_text(self._subject.labels(key, member)),
+                project_labels + self._labels(key, member),
                 msgspec.json.encode([read(member) for read in self._readers])[1:-1],
             )
             for key, member in self._subject.members(self.part(status), status.time)
         )
+
+    def _labels(self, key: str, member: Any) -> str:
+        subject = self._subject
+        if subject.label is None:
+            return ""
+        details = {name: read(member) or key for name, read in subject.details.items()}
+        return labels_text({subject.label: key, **details})
 
     def text(self, rows: Sequence[Row]) -> Iterator[str]:
         """The format wants all samples of a gauge together, so the rows are written column by column."""

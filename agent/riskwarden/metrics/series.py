@@ -9,8 +9,7 @@ from riskwarden.signals.scales import Scale
 
 # Our own labels, and those that Prometheus and the alert rules set. A user's may not take their place.
 RESERVED_LABELS = frozenset(
-    {"project", "milestone", "objective", "source", "bound", "risk", "level", "plan", "subject", "feed"}
-    | {"state", "result", "voice", "name", "goal", "action", "signal"}
+    {"project", *(name for signal in CATALOGUE for name in signal.label_names)}
     | {"job", "instance", "namespace", "pod", "le", "quantile", "alertname", "alertstate", "severity"}
 )
 

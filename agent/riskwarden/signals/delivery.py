@@ -140,16 +140,13 @@ MILESTONE = Subject(
     kind="milestone",
     part=watched_milestones,
     members=lambda milestones, _: milestones.items(),
-    labels=lambda key, _: {"milestone": key},
+    label="milestone",
     selectors=("milestone", "min_progress"),
     feeds=("tracker",),
     methods=("delivery", "baseline"),
     reasons=_schedule_reasons,
 )
-_DESCRIBED = replace(
-    MILESTONE,
-    labels=lambda key, it: {"milestone": key, "name": it.name or key, "goal": it.goal, "state": it.state},
-)
+_DESCRIBED = replace(MILESTONE, details={field: at(field) for field in ("name", "goal", "state")})
 
 
 def _chance(objective: str, aim: str) -> Signal:

@@ -25,7 +25,9 @@ class Subject:
     part: Callable[[ProjectStatus], Any]
     # Each member's id and what the readers get, from that part and the time.
     members: Callable[[Any, datetime], Iterable[tuple[str, Any]]]
-    labels: Callable[[str, Any], dict[str, str]] = lambda _, __: {}
+    # The series' label for a member's id, and further labels, in which the id stands in for unknown.
+    label: str | None = None
+    details: Mapping[str, Reader] = field(default_factory=dict)
     # The keys of a condition that narrow the members, and the values that `source` may take.
     selectors: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
@@ -61,6 +63,11 @@ class Signal:
     labels: Mapping[str, str] = field(default_factory=dict)
     # In place of the subject's. A mapping has them for each value of `by`.
     reasons: Reasons | Mapping[str, Reasons] | None = None
+
+    @property
+    def label_names(self) -> list[str]:
+        names = (self.subject.label, *self.subject.details, *self.labels, self.by)
+        return [name for name in names if name]
 
 
 class Remark(NamedTuple):

@@ -33,7 +33,7 @@ FEED = Subject(
     members=lambda feeds, now: [
         (feed, _LastEvent(time, max(0.0, (now - time).total_seconds()))) for feed, time in feeds.items()
     ],
-    labels=lambda feed, _: {"feed": feed},
+    label="feed",
     selectors=("source",),
     sources=get_args(Feed),
     feeds=get_args(Feed),
@@ -42,12 +42,13 @@ PLAN = Subject(
     kind="plan",
     part=at("plans"),
     members=lambda plans, _: [(plan.plan, plan) for plan in plans],
-    labels=lambda name, plan: {"plan": name, "subject": plan.subject},
+    label="plan",
+    details={"subject": at("subject")},
 )
 _RAISED_PLAN = replace(
     PLAN,
     members=lambda plans, _: [(plan.plan, plan) for plan in plans if plan.state != "ok" and plan.signal],
-    labels=lambda name, plan: PLAN.labels(name, plan) | {"signal": plan.signal},
+    details={"subject": at("subject"), "signal": at("signal")},
 )
 
 SIGNALS = (

@@ -93,13 +93,13 @@ RISK = Subject(
     kind="risk",
     part=at("risks"),
     members=lambda risks, _: [(risk.risk, risk) for risk in risks],
-    labels=lambda risk, _: {"risk": risk},
+    label="risk",
     selectors=("risk",),
     feeds=("assessments",),
     methods=("risk",),
     reasons=_risk_reasons,
 )
-_NAMED = replace(RISK, labels=lambda key, risk: {"risk": key, "name": risk.name or key})
+_NAMED = replace(RISK, details={"name": at("name")})
 _PRICED_MILESTONE = replace(
     MILESTONE,
     feeds=("tracker", "assessments"),
@@ -123,7 +123,7 @@ CROSS_CHECK = replace(
 _OBJECTIVE_CHECK = replace(
     CROSS_CHECK,
     members=lambda found, _: [(key, check) for key, it in found.items() for check in it.checks.values()],
-    labels=lambda key, check: {"milestone": key, "objective": check.objective},
+    details={"objective": at("objective")},
 )
 
 SIGNALS = (
