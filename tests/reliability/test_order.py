@@ -88,7 +88,7 @@ def test_ageing_a_long_history_keeps_little_of_it():
     forecaster.age(project, at(count - 3))
     records = stored(project)
     assert len(records) == 2 * (1 + 3)
-    assert len(records[0].positions) == KEPT_FAILURES
+    assert len(records[4].kept) == KEPT_FAILURES
     for event in [*more, ci_run(5, "again", time=count)]:
         project.apply(event)
     assert forecaster.score([project], at(0))[0] == scored(records + more) == scored(events + more)

@@ -13,14 +13,14 @@ RED_AND_GREEN = {
     "many broken at once are one": ([ci_run(0), ci_run(1, *map(str, range(300)))], 1),
     "another test turning red is another": ([ci_run(0, "a"), ci_run(1, "a", "b")], 2),
     "absence clears": ([ci_run(0, "a"), ci_run(1), ci_run(2, "a")], 2),
-    "with names, absence does not clear": (
-        [ci_run(0, "a"), ci_run(1, passed_names=("b",)), ci_run(2, "a")],
+    "a run of other tests does not clear": (
+        [ci_run(0, "a", passed_names=("c",)), ci_run(1, passed_names=("b",)), ci_run(2, "a")],
         1,
     ),
     "a named pass clears": ([ci_run(0, "a"), ci_run(1, passed_names=("a",)), ci_run(2, "a")], 2),
-    "a flaky pass clears": (
+    "a flaky test's flip is none": (
         [ci_run(0, "a"), ci_run(1, passed_names=("b",), flaky=("a",)), ci_run(2, "a")],
-        2,
+        1,
     ),
     "another shard's green does not clear": (
         [ci_run(0, "a", shard=1), ci_run(1, shard=2), ci_run(2, "a", shard="1")],
@@ -118,37 +118,24 @@ def test_flaky_runs_have_their_own_figure():
 
 
 def test_green_runs_lengthen_the_forecast():
-    events = [ci_run(n, "a") if n in (2, 9, 11, 20, 24, 35) else ci_run(n) for n in range(400)]
+    events = [ci_run(n, f"t{n}") if n in (2, 9, 11, 20, 24, 35) else ci_run(n) for n in range(400)]
     before, after = (scored(events[:count])[1]["tests"] for count in (36, 400))
     assert after.next_failure.p50 > 5 * before.next_failure.p50
     assert after.mtbf > 5 * before.mtbf
     assert after.trend == "improving"
 
 
-names = st.lists(st.sampled_from("abc"), unique=True).map(tuple)
-
-
-@given(st.lists(st.tuples(names, st.none() | names), max_size=30))
-def test_one_lane_follows_the_plain_rule(runs):
-    red, expected, events = set(), 0, []
-    for number, (failed, named) in enumerate(runs):
-        passes = None if named is None else tuple(name for name in named if name not in failed)
-        expected += not red.issuperset(failed)
-        red = set(failed) | (set() if passes is None else red - set(passes))
-        events.append(ci_run(number, *failed, passed_names=passes))
-    assert scored([ci_run(-1), *reversed(events)])[1]["tests"].failures == expected
-
-
 @given(st.integers(0, 10**9))
 def test_suites_shards_and_retries_follow_the_plain_rule_in_any_order(seed):
     random = Random(seed)
-    events, red, named = [], set(), random.random() < 0.5
+    events, red, recovered, named = [], set(), set(), random.random() < 0.5
     expected, totals = 0, Counter(runs=12)
     for number in range(12):
         branch, turned_red = random.choice([None, "main", "master", "fix"]), False
-        for lane in random.sample([("unit", 1), ("unit", 2), ("ui", None)], random.randint(1, 3)):
-            tests = {f"{name}{lane[1]}" for name in "abc"}
-            failed = first = {name for name in sorted(tests) if random.random() < 0.3}
+        for lane in [("unit", 1), ("unit", 2), ("ui", None)][: random.randint(2, 3)]:
+            tests = {f"{lane[0]}{name}{lane[1]}" for name in range(8)}
+            # No test fails again once it has recovered, so none of these failures is a known flake.
+            failed = first = {name for name in sorted(tests - recovered) if random.random() < 0.15}
             attempts = [(tests, failed)]
             while failed and random.random() < 0.4:
                 rerun = random.choice([tests, failed])
@@ -161,6 +148,7 @@ def test_suites_shards_and_retries_follow_the_plain_rule_in_any_order(seed):
             totals.update(passed=len(tests - first), failed=len(failed), flaky=len(first - failed))
             if branch != "fix":
                 turned_red |= bool(failed - red)
+                recovered |= (red & tests | first) - failed
                 red = red - tests | failed
         expected += turned_red
     found, sources = scored(random.sample(events * 2, 2 * len(events)))

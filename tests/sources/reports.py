@@ -17,11 +17,11 @@ def read(text, **more):
     return translate_report(text.encode(), options(**more))
 
 
-def tally(events):
-    return fold(events)["default"].runs.outcome(("main",))[0]
+def history(events):
+    return fold(events)["default"].runs.history(("main",))
 
 
 def totals(events):
     """Runs, and cases passed, failed, skipped and flaky."""
-    sums = tally(events)
+    sums = history(events).tally
     return sums.runs, sums.passed, sums.failed, sums.skipped, sums.flaky

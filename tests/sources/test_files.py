@@ -160,7 +160,7 @@ def test_public_junit_reports():
             with pytest.raises(InputError, match=row["file"]):
                 read_sample(folder / row["file"])
             continue
-        sums = fold(read_sample(folder / row["file"]))["p"].runs.outcome(())[0]
+        sums = fold(read_sample(folder / row["file"]))["p"].runs.history(()).tally
         expected = [int(row[name]) for name in ("test_cases", "failed_or_errored", "skipped", "flaky")]
         if row["repeated_names_with_fail_and_pass"] != "0":
             expected = [3, 0, 0, 1]  # The table counts each attempt, and we count the case.

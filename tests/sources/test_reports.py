@@ -10,7 +10,7 @@ from riskwarden.errors import InputError, TooLargeError
 from riskwarden.sources.files import read_files
 from riskwarden.sources.test_reports.junit import parse_seconds
 from riskwarden.sources.test_reports.uploads import translate_report
-from tests.sources.reports import FAIL, PASS, SKIP, read, suite, tally, totals
+from tests.sources.reports import FAIL, PASS, SKIP, history, read, suite, totals
 from tests.sources.samples import NOW, options
 
 
@@ -47,7 +47,7 @@ def test_an_empty_report_is_accepted_and_clears_no_red():
         read(text, run=str(number))[0]
         for number, text in enumerate([suite(("a", FAIL)), "<testsuites/>", suite(("a", FAIL))])
     ]
-    assert tally(runs).failures == 1
+    assert history(runs).failures == 1
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_shards_make_one_run_and_a_pass_in_a_later_attempt_is_flaky(shards):
     events += read(suite(("b", FAIL), ("c", PASS)), run="7", shard=shards[1], attempt=1)
     assert totals(events) == (1, 2, 1, 0, 0)
     events += read(suite(("b", PASS), ("c", PASS)), run="7", shard=shards[1], attempt=2)
-    assert (totals(events), tally(events).failures) == ((1, 2, 0, 0, 1), 0)
+    assert (totals(events), history(events).failures) == ((1, 2, 0, 0, 1), 0)
 
 
 @pytest.mark.parametrize("shards", [(None, None), ("1", "2")])
@@ -114,14 +114,14 @@ def test_a_retry_of_only_the_failed_tests_needs_no_shard(shards, again, expected
     events += read(suite(("c", FAIL), ("d", PASS)), run="7", shard=shards[1], attempt=1)
     events += read(suite(("b", PASS), ("c", again)), run="7", attempt=2)
     for order in permutations(events):
-        assert (totals(order), tally(order).failures) == expected
+        assert (totals(order), history(order).failures) == expected
 
 
 def test_files_are_runs_in_the_order_given_or_the_parts_of_a_named_run(tmp_path):
     paths = [tmp_path / f"{number}.xml" for number in range(4)]
     for number, path in enumerate(paths):
         path.write_text(suite(("a", FAIL if number % 2 else PASS), attributes=f'name="{number}"'))
-    assert tally(read_files(paths, options())).failures == 2
+    assert history(read_files(paths, options())).failures == 2
     assert totals(read_files(paths + paths, options(run="7", shard="1"))) == (1, 2, 2, 0, 0)
 
 

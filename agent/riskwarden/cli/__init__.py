@@ -10,6 +10,7 @@ COMMANDS = {
     "replay": "riskwarden.cli.status.replay",
     "backtest": "riskwarden.cli.backtest.command",
     "what-if": "riskwarden.cli.delivery.what_if",
+    "tests": "riskwarden.cli.reliability.tests",
     "forecast": "riskwarden.cli.reliability.forecast",
     "rank": "riskwarden.cli.risks.rank",
     "import": "riskwarden.cli.data.backfill",

@@ -11,6 +11,7 @@ from riskwarden.forecasts.models import Models
 from riskwarden.forecasts.reliability import ReliabilityForecaster
 from riskwarden.forecasts.risks import RiskPricer, RiskRanker
 from riskwarden.forecasts.success import SuccessForecaster
+from riskwarden.forecasts.tests import TestHealthJudge
 from riskwarden.state.project import Project
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.status import ProjectStatus
@@ -26,11 +27,13 @@ class Forecaster(Protocol):
 class Scorer:
     def __init__(self, config: Config, models: Models) -> None:
         self.delivery = SuccessForecaster(config, models)
+        self.tests = TestHealthJudge(config)
         self.reliability = ReliabilityForecaster(config, models)
         self.risks = RiskRanker(config)
         self._methods: dict[str, Forecaster] = {
             "delivery": self.delivery,
             "baseline": BaselineJudge(models),
+            "tests": self.tests,
             "reliability": self.reliability,
             "risk": self.risks,
             "pricing": RiskPricer(),

@@ -1,13 +1,14 @@
 """A project's reported failures."""
 
+from array import array
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import accumulate
-from operator import attrgetter
+from itertools import accumulate, pairwise
+from operator import attrgetter, itemgetter
 
 from riskwarden.state.aged_ids import AgedIds
-from riskwarden.state.timeline import Timeline
+from riskwarden.state.timeline import KEPT_FAILURES, Timeline
 from riskwarden.state.versions import supersedes, time_of
 from riskwarden_schemas.events import BaseEvent, Failure
 
@@ -18,7 +19,10 @@ class FailuresSummary(BaseEvent, tag="failures_summary"):
     """What is left of the failures that aged out. `time` is that of the last."""
 
     ids: list[int]
+    # The first is where the clock stood before those that are kept. Format 1 lists the kept ones here too.
     positions: list[float]
+    # The timestamp and interval of each that is kept.
+    kept: tuple[tuple[float, float], ...] = ()
 
 
 class Failures:
@@ -27,6 +31,7 @@ class Failures:
         self._by_id: dict[str, Failure] = {}
         self._aged = AgedIds()
         self._last_aged: tuple[str, datetime] | None = None
+        self._origin, self._aged_times, self._aged_intervals = 0.0, array("d"), array("d")
         self._ordered: list[Failure] = []
         # New and replaced events that `_ordered` and the timeline do not reflect yet.
         self._moved: list[Failure] = []
@@ -54,40 +59,52 @@ class Failures:
         """Takes the summary that `records` yields first."""
         self._aged = AgedIds(summary.ids)
         self._last_aged = summary.project, summary.time
-        self._timeline = Timeline(summary.positions)
-        self._by_id = {name: each for name, each in self._by_id.items() if name not in self._aged}
-        self._ordered, self._moved = [], list(self._by_id.values())
+        undated = [(summary.time.timestamp(), end - start) for start, end in pairwise(summary.positions)]
+        self._keep(summary.positions[0], [*undated, *summary.kept])
         self.revision += 1
         return True
 
     def timeline(self) -> Timeline:
         if self._moved:
-            start = bisect_left(self._ordered, min(map(_rank, self._moved)), key=_rank)
-            index = self._aged_positions() + start
+            first = min(map(_rank, self._moved))
+            start = bisect_left(self._ordered, first, key=_rank)
             names = {each.id for each in self._ordered[start:] + self._moved}
             self._ordered[start:] = tail = sorted(map(self._by_id.__getitem__, names), key=_rank)
-            clock = self._timeline.positions[index - 1]
-            positions = list(accumulate((each.interval for each in tail), initial=clock))
+            if self._last_aged and first[0] < self._last_aged[1]:  # A backfill, among the aged ones.
+                index, intervals = 1, [interval for _, interval in self._among_aged(self._ordered)]
+            else:
+                index, intervals = 1 + len(self._aged_times) + start, [each.interval for each in tail]
+            positions = list(accumulate(intervals, initial=self._timeline.positions[index - 1]))
             self._timeline.replace(slice(index, None), positions[1:])
             self._moved = []
         return self._timeline
 
     def age(self, cutoff: datetime) -> None:
-        timeline = self.timeline()
+        self.timeline()
         old = self._ordered[: bisect_left(self._ordered, cutoff, key=time_of)]
         if not old:
             return
-        self._timeline = timeline.trimmed(self._aged_positions() + len(old))
-        del self._ordered[: len(old)]
-        self._by_id = {each.id: each for each in self._ordered}
         self._aged.add(each.id for each in old)
         self._last_aged = max(filter(None, [self._last_aged, (old[-1].project, old[-1].time)]))
+        aged = self._among_aged(old)
+        *_, origin = accumulate((interval for _, interval in aged[:-KEPT_FAILURES]), initial=self._origin)
+        self._keep(origin, aged[-KEPT_FAILURES:])
 
     def records(self) -> Iterator[FailuresSummary | Failure]:
         if self._last_aged:
-            positions = self._timeline.positions[: self._aged_positions()]
-            yield FailuresSummary(*self._last_aged, list(self._aged.digests), list(positions))
+            kept = tuple(self._among_aged(()))
+            yield FailuresSummary(*self._last_aged, list(self._aged.digests), [self._origin], kept)
         yield from self._by_id.values()
 
-    def _aged_positions(self) -> int:
-        return len(self._timeline.positions) - len(self._ordered)
+    def _among_aged(self, failures: Iterable[Failure]) -> list[tuple[float, float]]:
+        aged = zip(self._aged_times, self._aged_intervals, strict=True)
+        return sorted(
+            [*aged, *((each.time.timestamp(), each.interval) for each in failures)], key=itemgetter(0)
+        )
+
+    def _keep(self, origin: float, aged: list[tuple[float, float]]) -> None:
+        self._origin = origin
+        self._aged_times, self._aged_intervals = (array("d", map(itemgetter(n), aged)) for n in (0, 1))
+        self._timeline = Timeline(list(accumulate(self._aged_intervals, initial=origin)))
+        self._by_id = {name: each for name, each in self._by_id.items() if name not in self._aged}
+        self._ordered, self._moved = [], list(self._by_id.values())

@@ -57,35 +57,35 @@ class Portfolio:
 
     def _apply_own(self, name: str, records: list[Record]) -> list[Record]:
         if self.shared.in_use or name == ANY_PROJECT or not _NOT_A_PROJECTS.isdisjoint(map(type, records)):
-            return list(filter(self._apply, records))
+            return list(filter(None, map(self._apply, records)))
         project = self.projects.get(name) or Project(name)
         kept: list[Record] = []
         try:
-            kept.extend(filter(project.apply, records))
+            kept.extend(filter(None, map(project.apply, records)))
         finally:  # A caller that goes on after a fault must still hear of the records before it.
             if kept:
                 self.projects[name] = project
                 self.changed.add(name)
         return kept
 
-    def _apply(self, record: Record) -> bool:
+    def _apply(self, record: Record) -> Record | None:
         if type(record) is Retirement:
-            return self._retire(record)
+            return record if self._retire(record) else None
         if type(record) is Redating:
             self.redatings.append(record)
-            return True
+            return record
         name = record.project
         if name == ANY_PROJECT:
-            return self._share(record)
+            return record if self._share(record) else None
         project = self.projects.get(name) or Project(name)
         waiting = self.shared.introduce(project, record)
-        if not project.apply(record):
-            return False
+        if not (stored := project.apply(record)):
+            return None
         self.projects[name] = project
         self.changed.add(name)
         for shared in waiting:
             self._apply(replace(shared, project=name))
-        return True
+        return stored
 
     def _share(self, record: Record) -> bool:
         holders = self.shared.add(record)

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from riskwarden.state.aged_runs import AgedRuns, RunsSummary
 from riskwarden.state.backlog import Backlog
 from riskwarden.state.failures import Failures, FailuresSummary
+from riskwarden.state.passed_names import KnownNames, PackedRun
 from riskwarden.state.records import Record
 from riskwarden.state.register import Register
-from riskwarden.state.runs import Runs, RunsSummary
+from riskwarden.state.runs import Runs
 from riskwarden_schemas.events import Assessment, Failure, Issue, Milestone, Risk, TestRun, Worklog
 from riskwarden_schemas.status import Feed
 
@@ -21,14 +23,15 @@ class Project:
         self.register = Register()
         self.last_event: dict[Feed, datetime] = {}
 
-    def apply(self, record: Record) -> bool:
-        """Folds a record in, and returns whether it changed anything."""
+    def apply(self, record: Record) -> Record | None:
+        """Folds a record in. If that changed anything, returns what to store, which may be a smaller form."""
         feed: Feed
         record.project = self.name  # One shared string instead of one for each stored event.
         if type(record) is Issue:
             changed, feed = self.backlog.add_issue(record), "tracker"
-        elif type(record) is TestRun:
-            changed, feed = self.runs.add(record), "tests"
+        elif type(record) is TestRun or type(record) is PackedRun:
+            stored = self.runs.add(record)
+            changed, feed, record = stored is not None, "tests", stored or record
         elif type(record) is Failure:
             changed, feed = self.failures.add(record), "failures"
         elif type(record) is Assessment or type(record) is Risk:
@@ -37,15 +40,15 @@ class Project:
             changed, feed = self.backlog.add_milestone(record), "tracker"
         elif type(record) is Worklog:
             changed, feed = self.backlog.add_worklog(record), "tracker"
-        elif type(record) is RunsSummary:
+        elif isinstance(record, AgedRuns | KnownNames | RunsSummary):
             changed, feed = self.runs.restore(record), "tests"
         elif type(record) is FailuresSummary:
             changed, feed = self.failures.restore(record), "failures"
         else:
-            return False
+            return None
         if changed and (feed not in self.last_event or record.time > self.last_event[feed]):
             self.last_event[feed] = record.time
-        return changed
+        return record if changed else None
 
     def moment(self, now: datetime) -> datetime:
         """The time to score at. A source's clock may run a little ahead, and its events still count."""

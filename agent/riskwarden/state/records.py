@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from riskwarden.state.failures import FailuresSummary
-from riskwarden.state.runs import RunsSummary
+from riskwarden.state.runs import RunRecord
 from riskwarden_schemas.events import BaseEvent, Event
 
 
@@ -15,4 +15,4 @@ class Redating(BaseEvent, tag="redating"):
     moves: list[tuple[datetime, datetime]]
 
 
-Record = Event | Redating | RunsSummary | FailuresSummary
+Record = Event | Redating | RunRecord | FailuresSummary

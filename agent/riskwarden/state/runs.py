@@ -1,161 +1,232 @@
 """A project's test runs, in the order in which they were first seen to start."""
 
-from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
-from operator import attrgetter
+from glob import escape
+from itertools import takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from riskwarden.state.aged_ids import AgedIds
-from riskwarden.state.red_tests import Mark, RedTests
-from riskwarden.state.timeline import Timeline
-from riskwarden.state.verdicts import Tally, fold_run, shard_name
+from riskwarden.state.aged_runs import AgedRuns, RunsSummary
+from riskwarden.state.passed_names import KnownNames, PackedRun, PassedNames
+from riskwarden.state.run_fold import Checkpoint, Run, RunFold, Tally, rank_of
+from riskwarden.state.run_log import NEW_FAILURE, RunLog
+from riskwarden.state.suites import Suite
+from riskwarden.state.verdicts import SuiteKey, branch_name, counted_once, shard_name, suite_key
 from riskwarden.state.versions import supersedes, time_of
-from riskwarden_schemas.events import BaseEvent, TestRun
+from riskwarden_schemas.events import TestRun
+
+RunRecord = PackedRun | KnownNames | AgedRuns | RunsSummary
 
 
-class RunsSummary(BaseEvent, tag="runs_summary"):
-    """What is left of the runs that aged out. `time` is that of their last event."""
+class RunHistory(Struct):
+    """What the runs come to, for one set of watched branches. It is valid until the next event."""
 
-    ids: list[int]
-    positions: list[float]
     tally: Tally
-    red: list[Mark]
+    suites: dict[SuiteKey, Suite]
+    log: RunLog
+    unlogged_failures: int = 0
+
+    @property
+    def failures(self) -> int:
+        return self.unlogged_failures + self.log.outcomes.translate(_IS_FAILURE).count(1)
 
 
-class _Run(Struct, gc=False):
-    id: str
-    # The earliest time of any version, so that a late shard or a re-upload does not move the run.
-    started: datetime
-    parts: dict[tuple[str | None, str, int | None], TestRun]
-
-
-class _Step(Struct, gc=False):
-    """What a run did. A late event undoes the steps back to its own, and folds them again."""
-
-    started: datetime
-    id: str
-    tally: Tally
-    flipped: tuple[Mark, ...]
-
-
-_rank = attrgetter("started", "id")
+_IS_FAILURE = bytes(bool(outcome & NEW_FAILURE) for outcome in range(256))
 
 
 class Runs:
+    __slots__ = ("_aged", "_aged_ids", "_backfill", "_fold", "_names", "_runs", "_touched", "revision")
+
     def __init__(self) -> None:
         self.revision = 0
-        self._runs: dict[str, _Run] = {}
-        self._aged = AgedIds()
-        self._last_aged: tuple[str, datetime] | None = None
-        self._aged_tally = Tally()
-        self._aged_red: set[Mark] = set()
-        self._aged_positions = 1
-        # The rest is derived, for one set of watched branches.
-        self._branches: tuple[str, ...] = ()
-        self._steps: list[_Step] = []
-        self._red = RedTests()
-        self._touched: dict[str, _Run] = {}
-        self._timeline = Timeline([0.0])
+        self._runs: dict[str, Run] = {}
+        self._names = PassedNames()
+        self._aged: AgedRuns | None = None
+        self._aged_ids = AgedIds()
+        # The rest is derived. Runs that came after later ones had aged are folded apart.
+        self._fold: RunFold | None = None
+        self._backfill: RunFold | None = None
+        self._touched: dict[str, Run] = {}
 
-    def add(self, part: TestRun) -> bool:
-        identity = part.suite, shard_name(part.shard), part.attempt
+    def add(self, part: TestRun) -> TestRun | None:
+        """Returns the record to store, unless nothing changed."""
+        if type(part) is PackedRun and part.new_names:
+            self._names.learn(part.new_names)
+        elif part.passed_names:
+            part = counted_once(part)
         run = self._runs.get(part.id)
         if run is None:
-            if part.id in self._aged:
-                return False
-            run = self._runs[part.id] = _Run(part.id, part.time, {identity: part})
+            if part.id in self._aged_ids:
+                return None
+            run = self._runs[part.id] = Run(part.id, part.time, part.time, {})
+        identity = part.suite, shard_name(part.shard), part.attempt
+        known = run.parts.get(identity)
+        if known is None or self._supersedes(part, known):
+            stored = part = self._names.pack(part) if part.passed_names else part
+            if type(part) is PackedRun and part.new_names:
+                part = replace(part, new_names=None)
+            run.parts[identity] = part
+            if self._fold:
+                self._fold.note_part(part, known)
+        elif part.time < run.started:
+            stored = replace(known, time=part.time)
         else:
-            known = run.parts.get(identity)
-            if known is None or supersedes(part, known):
-                run.parts[identity] = part
-            elif part.time >= run.started:
-                return False
-            run.started = min(run.started, part.time)
-        self._touched[part.id] = run
+            return None
+        if stored.time < run.started:
+            run.started = stored.time
+        self._touched[run.id] = run
+        self.revision += 1
+        return stored
+
+    def restore(self, record: KnownNames | AgedRuns | RunsSummary) -> bool:
+        """Takes the records that `records` yields first."""
+        if isinstance(record, KnownNames):
+            self._names.learn(record.names)
+            return True
+        aged = record.converted() if isinstance(record, RunsSummary) else record
+        self._aged, self._aged_ids = replace(aged, ids=[]), AgedIds(aged.ids)
+        self._runs = {name: run for name, run in self._runs.items() if name not in self._aged_ids}
+        self._fold = None
         self.revision += 1
         return True
 
-    def restore(self, summary: RunsSummary) -> bool:
-        """Takes the summary that `records` yields first."""
-        self._aged = AgedIds(summary.ids)
-        self._last_aged = summary.project, summary.time
-        self._aged_tally, self._aged_red, self._red = summary.tally, set(summary.red), RedTests(summary.red)
-        self._aged_positions = len(summary.positions)
-        self._timeline = Timeline(summary.positions)
-        self._runs = {name: run for name, run in self._runs.items() if name not in self._aged}
-        self._steps, self._touched = [], dict(self._runs)
-        self.revision += 1
-        return True
+    def history(self, branches: tuple[str, ...]) -> RunHistory:
+        """The totals of all runs, and the suites and outcomes on the branches that match these patterns."""
+        fold, backfill = self._folded(branches), self._backfill
+        unlogged = self._aged.unlogged_failures if self._aged else 0
+        if backfill is None:
+            return RunHistory(fold.state.tally, fold.state.suites, fold.log, unlogged)
+        tally, suites = backfill.state.tally + fold.state.tally, backfill.state.suites | fold.state.suites
+        return RunHistory(tally, suites, fold.log.merged(backfill.log), unlogged)
 
-    def outcome(self, branches: tuple[str, ...]) -> tuple[Tally, Timeline]:
-        """The totals of all runs, and the failures on the branches that match these patterns."""
-        if branches != self._branches:
-            self._branches, self._touched = branches, dict(self._runs)
-        if self._touched:
-            self._refold()
-        return self._tally_before(len(self._steps)), self._timeline
+    def history_of(self, branch: str, branches: tuple[str, ...], until: Run | None = None) -> RunHistory:
+        """Of one branch, up to a run. An unwatched one has only the runs that have not aged."""
+        fold = self._folded(branches)
+        if suite_key(branch, None, branches)[1]:
+            if until is None or fold.runs[-1:] == [until]:
+                return self.history(branches)
+            fold = self._new_fold(branches, (run for run in fold.runs if rank_of(run) <= rank_of(until)))
+        else:
+            own = [run for run in self._runs.values() if branch in _branches_of([run])]
+            fold = RunFold((escape(branch),), self._names)
+            fold.update({run.id: run for run in own if until is None or rank_of(run) <= rank_of(until)})
+        return RunHistory(fold.state.tally, fold.state.suites, fold.log)
+
+    def has(self, run: str | None = None, commit: str | None = None, branch: str | None = None) -> bool:
+        """Whether a report has arrived that fits all that is given. A commit may be shortened."""
+        return self.latest(run, commit, branch) is not None
+
+    def latest(self, run: str | None, commit: str | None, branch: str | None) -> tuple[Run, str] | None:
+        """The last run that fits all that is given, and its branch."""
+        runs = self._runs.values() if run is None else [self._runs[run]] if run in self._runs else []
+        wanted = suite_key(branch, "", ("*",))
+        fitting = (
+            (each, branch_name(part.branch) or "main")
+            for each in runs
+            for part in each.parts.values()
+            if (commit is None or _same_commit(commit, part.commit or ""))
+            and (branch is None or suite_key(part.branch, "", ("*",)) == wanted)
+        )
+        return max(fitting, key=lambda each: (each[0].started, each[0].id, each[1]), default=None)
+
+    def is_red(self, run: str, branches: tuple[str, ...]) -> bool:
+        verdicts = self._folded(branches).verdicts(self._runs[run], is_open=False)
+        return any(verdict.failed for (_, is_watched), verdict in verdicts if is_watched)
+
+    def branches(self) -> set[str]:
+        return _branches_of(self._runs.values())
 
     def age(self, cutoff: datetime, branches: tuple[str, ...]) -> None:
-        self.outcome(branches)
-        old: list[TestRun] = []
-        for step in self._steps:
-            latest = max(self._runs[step.id].parts.values(), key=time_of)
-            if latest.time >= cutoff:
-                break
-            old.append(latest)
+        def is_old(run: Run) -> bool:
+            return all(part.time < cutoff for part in run.parts.values())
+
+        fold, backfill = self._folded(branches), self._backfill
+        if backfill and not all(map(is_old, backfill.runs)):
+            return
+        in_order = list(takewhile(is_old, fold.runs))
+        old = in_order + (backfill.runs if backfill else [])
         if not old:
             return
-        tally = self._tally_before(len(old))
-        settled, length = self._position_after(tally), len(self._timeline.positions)
-        self._timeline = self._timeline.trimmed(settled)
-        self._aged_positions = settled - (length - len(self._timeline.positions))
-        self._aged_tally = tally
-        for step in self._steps[: len(old)]:
-            self._aged_red.symmetric_difference_update(step.flipped)
-        del self._steps[: len(old)]
-        self._runs = {step.id: self._runs[step.id] for step in self._steps}
-        self._aged.add(each.id for each in old)
-        self._last_aged = max(filter(None, [self._last_aged, *((each.project, each.time) for each in old)]))
+        settled = self._new_fold(branches, in_order)
+        state, log = settled.state, settled.log
+        if backfill:
+            state.tally += backfill.state.tally
+            state.suites, log = backfill.state.suites | state.suites, log.merged(backfill.log)
+        latest = max((part for run in old for part in run.parts.values()), key=time_of)
+        before = self._aged
+        self._aged = AgedRuns(
+            latest.project,
+            max(latest.time, before.time) if before else latest.time,
+            ids=[],
+            started=in_order[-1].started if in_order or not before else before.started,
+            tally=state.tally,
+            suites=[(key, suite.copy()) for key, suite in state.suites.items()],
+            last=state.last,
+            log=log.stored(),
+            unlogged_failures=before.unlogged_failures if before else 0,
+        )
+        self._aged_ids.add(run.id for run in old)
+        self._runs = {run.id: run for run in fold.runs[len(in_order) :]}
+        self._names.keep_only(self._packed())
+        self._fold = None
 
-    def records(self) -> Iterator[RunsSummary | TestRun]:
-        if self._last_aged:
-            yield RunsSummary(
-                *self._last_aged,
-                ids=list(self._aged.digests),
-                positions=list(self._timeline.positions[: self._aged_positions]),
-                tally=self._aged_tally,
-                red=sorted(self._aged_red),
-            )
+    def records(self) -> Iterator[RunRecord | TestRun]:
+        if self._aged:
+            yield replace(self._aged, ids=list(self._aged_ids.digests))
+        if self._names.by_number and (latest := max(self._packed(), key=time_of, default=None)):
+            yield KnownNames(latest.project, latest.time, self._names.by_number)
         for run in self._runs.values():
             earliest = min(run.parts.values(), key=time_of)
+            yield from run.parts.values()
             if run.started < earliest.time:
                 yield replace(earliest, time=run.started)
-            yield from run.parts.values()
 
-    def _refold(self) -> None:
+    def _packed(self) -> Iterator[PackedRun]:
+        return (part for run in self._runs.values() for part in run.parts.values() if type(part) is PackedRun)
+
+    def _supersedes(self, new: TestRun, old: TestRun) -> bool:
+        if new.time != old.time:
+            return new.time > old.time
+        later = supersedes(self._names.unpack(new), self._names.unpack(old))
+        self._names.last_read = None
+        return later
+
+    def _folded(self, branches: tuple[str, ...]) -> RunFold:
         touched, self._touched = self._touched, {}
-        start = bisect_left(self._steps, min(map(_rank, touched.values())), key=_rank)
-        for step in self._steps[start:]:
-            touched[step.id] = self._runs[step.id]
-            self._red.flip(step.flipped)
-        del self._steps[start:]
-        tally = self._tally_before(start)
-        index = self._position_after(tally)
-        positions = []
-        for run in sorted(touched.values(), key=_rank):
-            failures = tally.failures
-            tally, flipped = fold_run(tally, self._red, run.parts.values(), self._branches)
-            self._steps.append(_Step(run.started, run.id, tally, flipped))
-            if tally.failures > failures:
-                positions.append(tally.seconds)
-        self._timeline.replace(slice(index, None), positions)
+        fold, self._fold = self._fold, None  # A fold that fails halfway is not used again.
+        aged = self._aged
+        if fold is None or fold.branches != branches or (aged and _before(aged, touched.values())):
+            early = _before(aged, self._runs.values()) if aged else {}
+            self._backfill = RunFold(branches, self._names) if early else None
+            if self._backfill:
+                self._backfill.update(early)
+            fold = self._new_fold(branches, (run for run in self._runs.values() if run.id not in early))
+        else:
+            fold.update(touched)
+        self._fold = fold
+        return fold
 
-    def _tally_before(self, step: int) -> Tally:
-        return self._steps[step - 1].tally if step else self._aged_tally
+    def _new_fold(self, branches: tuple[str, ...], runs: Iterable[Run]) -> RunFold:
+        if aged := self._aged:
+            start = Checkpoint(aged.tally, dict(aged.suites), aged.last, len(aged.log.outcomes))
+            fold = RunFold(branches, self._names, start, RunLog(aged.log))
+        else:
+            fold = RunFold(branches, self._names)
+        fold.update({run.id: run for run in runs})
+        return fold
 
-    def _position_after(self, tally: Tally) -> int:
-        """The index in the timeline of the first failure that this tally has not seen."""
-        return self._aged_positions + tally.failures - self._aged_tally.failures
+
+def _before(aged: AgedRuns, runs: Iterable[Run]) -> dict[str, Run]:
+    return {run.id: run for run in runs if run.started < aged.started}
+
+
+def _branches_of(runs: Iterable[Run]) -> set[str]:
+    return set(map(branch_name, {part.branch for run in runs for part in run.parts.values()}))
+
+
+def _same_commit(one: str, other: str) -> bool:
+    shorter, longer = sorted((one, other), key=len)
+    return longer.startswith(shorter) if len(shorter) >= 7 else one == other

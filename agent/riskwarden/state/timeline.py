@@ -20,14 +20,15 @@ class Timeline:
 
     def replace(self, stretch: slice, positions: Sequence[float]) -> None:
         old, same = self.positions[stretch], 0
-        for before, after in zip(old, positions, strict=False):
-            if before != after:
-                break
+        new = array("d", positions)
+        if old == new[: len(old)]:
+            same = len(old)
+        while same < min(len(old), len(new)) and old[same] == new[same]:
             same += 1
         if same < len(old) or (same < len(positions) and stretch.start + same < len(self.positions)):
             self.rewrites += 1
             self._cuts = (*self._cuts, stretch.start + same)[-_REMEMBERED_REWRITES:]
-        self.positions[stretch] = array("d", positions)
+        self.positions[stretch] = new
 
     def unchanged_since(self, rewrites: int) -> int:
         """How many leading positions no rewrite has touched since `self.rewrites` had that value."""
@@ -35,7 +36,3 @@ class Timeline:
         if missed == 0:
             return len(self.positions)
         return min(self._cuts[-missed:]) if missed <= len(self._cuts) else 0
-
-    def trimmed(self, settled: int) -> "Timeline":
-        """Without those of the first `settled` positions that no forecast will read again."""
-        return Timeline(self.positions[settled - KEPT_FAILURES :]) if settled > KEPT_FAILURES else self

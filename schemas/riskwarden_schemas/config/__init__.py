@@ -12,6 +12,7 @@ from riskwarden_schemas.config.risks import RiskSettings
 from riskwarden_schemas.config.runtime import KafkaSettings, RuntimeSettings
 from riskwarden_schemas.config.sources import Sources
 from riskwarden_schemas.config.success import Calendar
+from riskwarden_schemas.config.tests import TestSettings
 from riskwarden_schemas.config.work_items import WorkItemSettings
 
 LabelName = Annotated[str, Meta(pattern="^[a-z][a-z0-9_]*$", max_length=64)]
@@ -26,6 +27,7 @@ class Config(Section, frozen=True):
     models: Annotated[str | None, Meta(description="A folder of models that replace the defaults.")] = None
     calendar: Calendar = Calendar()
     reliability: ReliabilitySettings = ReliabilitySettings()
+    tests: TestSettings = TestSettings()
     risks: RiskSettings = RiskSettings()
     plans: Annotated[tuple[Plan, ...] | None, Meta(description="Absent: the default conditions.")] = None
     actions: ActionSettings = ActionSettings()

@@ -32,7 +32,7 @@ class SourceSettings(Section, frozen=True):
 class ReliabilitySettings(Section, frozen=True):
     branches: Annotated[
         tuple[str, ...], Meta(description="Patterns of watched branches. A run that names none is watched.")
-    ] = ("main", "master")
+    ] = ("main", "master", "develop", "trunk")
     tests: SourceSettings = SourceSettings()
     bugs: SourceSettings = SourceSettings()
     failures: SourceSettings = SourceSettings()

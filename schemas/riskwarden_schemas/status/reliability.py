@@ -36,6 +36,9 @@ class ReliabilityStatus(Struct, kw_only=True):
     note: str | None = None
     quiet_seconds: float | None = None
     next_failure: Quantiles | None = None
+    # For tests alone, from the last run on.
+    next_failure_runs: Quantiles | None = None
+    next_failure_days: Quantiles | None = None
     intensity: float | None = None
     mtbf: float | None = None
     mission_seconds: float | None = None

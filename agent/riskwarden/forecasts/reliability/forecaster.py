@@ -15,11 +15,13 @@ from riskwarden.forecasts.reliability.predictor import Predictor
 from riskwarden.forecasts.reliability.scorecard import Scorecard
 from riskwarden.forecasts.reliability.source_forecast import Goals, SourceForecast, complete
 from riskwarden.state.project import Project
+from riskwarden.state.timeline import Timeline
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.base import seconds
 from riskwarden_schemas.config.reliability import SourceSettings
 from riskwarden_schemas.status import ProjectStatus
 from riskwarden_schemas.status.reliability import FailureSource, ReliabilityStatus, TestTotals
+from riskwarden_schemas.status.tests import TestHealth
 
 _SOURCES: tuple[FailureSource, ...] = get_args(FailureSource)
 _DEFAULT_GOALS: dict[FailureSource, Goals] = {
@@ -36,12 +38,13 @@ _Marks = tuple[int, tuple[int, float], int]
 
 
 class _Memo:
-    __slots__ = ("marks", "result", "scorecards")
+    __slots__ = ("marks", "result", "scorecards", "test_time")
 
     def __init__(self) -> None:
         self.marks: _Marks = (0, (0, 0.0), 0)
         self.result: Reliability = TestTotals(), {}
         self.scorecards: dict[FailureSource, Scorecard] = {}
+        self.test_time = Timeline()
 
 
 class ReliabilityForecaster:
@@ -63,6 +66,10 @@ class ReliabilityForecaster:
     def annotate(self, projects: Sequence[Project], statuses: Sequence[ProjectStatus], now: datetime) -> None:
         for status, result in zip(statuses, self.score(projects, now), strict=True):
             status.tests, status.reliability = result
+            if (health := status.test_health) and "tests" in status.reliability:
+                tests = status.reliability["tests"]
+                if (checked := _without_false_calm(tests, health)) is not tests:
+                    status.reliability = status.reliability | {"tests": checked}
 
     def score(self, projects: Sequence[Project], now: datetime) -> list[Reliability]:
         """An unchanged project gets the same objects as before."""
@@ -85,7 +92,7 @@ class ReliabilityForecaster:
 
     def curve(self, project: Project, source: FailureSource, now: datetime) -> Curve | None:
         """None for a source that has never spoken."""
-        observation = observe(project, source, self._branches, now)
+        observation = observe(project, source, self._branches, now, Timeline())
         if observation is None:
             return None
         goals = replace(self._goals_of(project, source), horizon=None)
@@ -104,19 +111,36 @@ class ReliabilityForecaster:
                 if mark == old_mark:
                     if source in before:
                         statuses[source] = before[source]
-                elif observation := observe(project, source, self._branches, now):
+                elif observation := observe(project, source, self._branches, now, memo.test_time):
                     goals = self._goals_of(project, source)
                     scorecard = memo.scorecards.setdefault(source, Scorecard())
                     forecasts.append(SourceForecast(observation, goals, scorecard))
                     statuses[source] = forecasts[-1].status
             if marks[0] != memo.marks[0]:
-                tally, _ = project.runs.outcome(self._branches)
+                tally = project.runs.history(self._branches).tally
                 totals = TestTotals(tally.runs, tally.passed, tally.failed, tally.skipped, tally.flaky)
             results.append((totals, statuses))
         complete(self._predictor, forecasts)
         # Only now, so that a batch which failed leaves no half-made status behind.
         for (_, memo, marks), result in zip(changed, results, strict=True):
             memo.marks, memo.result = marks, result
+
+
+def _without_false_calm(status: ReliabilityStatus, health: TestHealth) -> ReliabilityStatus:
+    """No new failure is good news only while the tests run and pass."""
+    failing = health.state == "red" or health.quarantined_count
+    if health.state == "green" and not failing:
+        return status
+    if status.trend != "improving" and status.target not in ("reached", "in sight"):
+        return status
+    cause = "tests are failing" if failing else "it is not known that the tests pass"
+    return replace(
+        status,
+        trend="stable" if status.trend == "improving" else status.trend,
+        target="not in sight" if status.target and (failing or status.target == "not in sight") else None,
+        seconds_to_target=None,
+        note=f"no improvement is claimed and no target is met while {cause}",
+    )
 
 
 def _override(goals: Goals, settings: SourceSettings, models: Models) -> Goals:

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from riskwarden.forecasts.reliability.features import Floats
+from riskwarden.forecasts.reliability.run_clocks import RunObservation, observe_runs
 from riskwarden.state.bugs import AGE_EDGES, BugReports
 from riskwarden.state.project import Project
 from riskwarden.state.timeline import Timeline
@@ -26,9 +27,9 @@ class Observation(Struct):
     failures: int
     # The source's clock now. Equal observations of an unchanged timeline give equal forecasts.
     clock: float
-    flaky_ratio: float | None = None
     # For bugs: how long each of `_AGES` is on a clock that is stretched for the drops still to come.
     stretched_ages: tuple[float, ...] | None = None
+    by_runs: RunObservation | None = None
 
     def discounted(self, times: Floats) -> Floats:
         """Where fewer reports will last, those that stand now count as further apart."""
@@ -46,13 +47,16 @@ class Observation(Struct):
 
 
 def observe(
-    project: Project, source: FailureSource, branches: tuple[str, ...], now: datetime
+    project: Project, source: FailureSource, branches: tuple[str, ...], now: datetime, test_time: Timeline
 ) -> Observation | None:
-    """None for a source that has never spoken."""
+    """None for a source that has never spoken. For tests, `test_time` is brought up to date and used."""
     if source == "tests":
-        tally, timeline = project.runs.outcome(branches)
-        flaky_ratio = tally.flaky_runs / tally.watched_runs if tally.watched_runs else None
-        return Observation(timeline, tally.failures, tally.seconds, flaky_ratio) if tally.runs else None
+        history = project.runs.history(branches)
+        if not history.tally.runs:
+            return None
+        positions, clock, by_runs = observe_runs(history.log)
+        test_time.replace(slice(0, None), positions)
+        return Observation(test_time, history.failures, clock, by_runs=by_runs)
     if source == "failures":
         timeline = project.failures.timeline()
         count = project.failures.count
@@ -61,7 +65,7 @@ def observe(
     if not reports.times:
         return Observation(reports.timeline, 0, 0.0) if any(reports.drops) else None
     clock = bug_clock(reports, project.moment(now).timestamp())
-    return Observation(reports.timeline, len(reports.times), clock, None, _stretched_ages(reports, clock))
+    return Observation(reports.timeline, len(reports.times), clock, _stretched_ages(reports, clock))
 
 
 def bug_reports(project: Project) -> BugReports:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from riskwarden.forecasts.reliability.distributions import Count, joint_band, rounded
 from riskwarden.forecasts.reliability.features import (
@@ -22,6 +23,8 @@ from riskwarden.forecasts.reliability.predictor import (
     Question,
     has_evidence,
 )
+from riskwarden.forecasts.reliability.run_clocks import Clock, RunObservation
+from riskwarden.forecasts.reliability.run_trend import run_trend
 from riskwarden.forecasts.reliability.scorecard import Scorecard
 from riskwarden.forecasts.reliability.trend import (
     TARGET_REACHES,
@@ -61,7 +64,7 @@ class SourceForecast:
 
     def __init__(self, observation: Observation, goals: Goals, scorecard: Scorecard) -> None:
         self._observation, self._goals, self._scorecard = observation, goals, scorecard
-        flaky_ratio = observation.flaky_ratio
+        flaky_ratio = observation.by_runs.flaky_ratio if observation.by_runs else None
         self.status = ReliabilityStatus(
             failures=observation.failures,
             quiet_seconds=round(observation.quiet(), 6) if observation.timeline.positions else None,
@@ -83,6 +86,12 @@ class SourceForecast:
         due = self._scorecard.due(self._observation.timeline)
         self._unscored = [(each - self._first, self._can_score(each - self._first)) for each in due]
         histories += [read_history(self._positions, last) for last, usable in self._unscored if usable]
+        self._other_clocks: dict[Clock, tuple[int, float]] = {}
+        if by_runs := self._observation.by_runs:
+            for clock, (positions, quiet) in by_runs.clocks.items():
+                if has_evidence(positions, len(positions) - 1):
+                    self._other_clocks[clock] = len(histories), quiet
+                    histories.append(read_history(positions, len(positions) - 1))
 
     def _can_score(self, last: int) -> bool:
         """A fitted network is not scored on the failures that it was fitted to."""
@@ -100,8 +109,11 @@ class SourceForecast:
             status.mission_seconds = goals.mission
             status.mission_reliability = round(wait.survival(goals.mission), 6)
         positions = self._observation.discounted(self._positions[-MEMORY - 1 :])
-        laplace, status.trend = laplace_trend(positions, quiet)
-        status.laplace = round(laplace, 4)
+        if by_runs := self._observation.by_runs:
+            self._add_by_runs(by_runs, outlook)
+        else:
+            laplace, status.trend = laplace_trend(positions, quiet)
+            status.laplace = round(laplace, 4)
         self._score_past(outlook)
 
         observed = outlook.spans[self._row] + quiet
@@ -122,6 +134,17 @@ class SourceForecast:
             questions += [(self._row, quiet, goals.horizon, growth) for growth in self._growths]
             status.horizon_seconds = goals.horizon
             self._reach = goals.horizon / observed
+
+    def _add_by_runs(self, by_runs: RunObservation, outlook: Outlook) -> None:
+        status = self.status
+        status.trend = run_trend(by_runs.outcomes)
+        for clock, (row, quiet) in self._other_clocks.items():
+            quantiles = outlook.wait(row, quiet).quantiles()
+            if clock == "days":
+                status.next_failure_days = quantiles
+            else:
+                status.next_failure_runs = Quantiles(*(max(1, round(each)) for each in astuple(quantiles)))
+                status.laplace = round(laplace_trend(*by_runs.clocks[clock])[0], 4)
 
     def take_counts(self, counts: Iterator[Count]) -> None:
         status = self.status
