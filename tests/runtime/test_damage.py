@@ -17,6 +17,7 @@ from riskwarden.runtime.backups import restore_backup, take_backup
 from riskwarden_schemas.config import Config
 from tests.support import needs
 from tests.support.agents import failure_of
+from tests.support.folder_faults import FOLDER_FAULTS, FolderTrial
 from tests.support.processes import BIN, eventually, run
 from tests.support.traffic import assert_as_replayed, events_of, history_lines, line
 
@@ -147,3 +148,7 @@ def test_an_agent_that_cannot_write_at_its_start_names_the_cause(data):
 
     result = run("run", "--data", data, "--listen", "127.0.0.1:0", preexec_fn=limit)
     assert "its disk is full or takes no writes (File too large)" in result.stderr
+
+
+def test_an_agent_under_every_kind_of_fault_of_its_folder_stays_exact(tmp_path):
+    FolderTrial(tmp_path, seed=1).run(FOLDER_FAULTS)

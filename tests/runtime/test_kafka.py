@@ -18,7 +18,7 @@ from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.runtime import KafkaSettings
 from riskwarden_schemas.events import Issue, TestRun
 from tests.support.agents import failure_of
-from tests.support.faults import FAULTS, Trial
+from tests.support.faults import OTHER_FAULTS, PROCESS_FAULTS, Trial
 from tests.support.kafka import PASSWORD, USER, delete_all_records, read_topic
 from tests.support.processes import eventually
 from tests.support.traffic import (
@@ -260,7 +260,7 @@ def test_an_outage_shows_in_readiness_and_the_agent_recovers(start, broker):
 
 
 def test_three_agents_under_every_kind_of_fault_stay_exact(broker, tmp_path):
-    figures = Trial(broker, tmp_path, seed=7).run(FAULTS, rate=150)
+    figures = Trial(broker, tmp_path, seed=7).run([*OTHER_FAULTS, *PROCESS_FAULTS])
     assert figures["poison lines"] and figures["plans fired"]
 
 

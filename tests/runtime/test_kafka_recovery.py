@@ -98,9 +98,10 @@ def test_a_backup_holds_the_events_on_their_way_between_partitions(start, operat
 
 def test_a_changed_state_record_is_noticed(start, broker, topic):
     start({"partitions": 1}).stop()
+    bookmark = read_topic(broker, f"{topic}.state")[-1]
     with KafkaProducer(bootstrap_servers=broker.address) as producer:
         producer.send(f"{topic}.state", b'{"rejected": 7}', b"head")
-        producer.send(f"{topic}.state", read_topic(broker, f"{topic}.state")[-1], b"log/bookmark").get(30)
+        producer.send(f"{topic}.state", bookmark, b"log/bookmark").get(30)
     assert "does not match its checksum" in failure_of(start(wait=False))
 
 

@@ -8,7 +8,10 @@ import msgspec
 from riskwarden.codec import decode_event
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.replay import fold_until
+from riskwarden.signals.thresholds import Thresholds
+from riskwarden.signals.verdict import conclude
 from riskwarden_schemas.config import Config
+from riskwarden_schemas.status.plans import PlanStatus
 
 SPRINT = timedelta(days=14)
 GRAVE = {"name": "grave", "when": {"signal": "risk_level", "risk": "grave-*", "at_least": "IV"}}
@@ -91,12 +94,14 @@ class Traffic:
 def assert_as_replayed(statuses, lines, config=None):
     """`statuses` is an agent's `projects`. Each must be what a replay gives at its own `time`."""
     projects = fold_until(events_of(lines), datetime.now(UTC)).projects
-    scorer = Scorer.from_config(config or Config())
+    scorer, thresholds = Scorer.from_config(config or Config()), Thresholds.of(config or Config())
     assert sorted(statuses) == sorted(projects)
     for name, status in msgspec.json.decode(msgspec.json.encode(dict(statuses))).items():
         replayed = scorer.score([projects[name]], datetime.fromisoformat(status["time"]))[name]
+        # The plans depend on when things were seen, so they are taken as given.
+        replayed = conclude(replayed, msgspec.convert(status["plans"], list[PlanStatus]), thresholds)
         expected = msgspec.json.decode(msgspec.json.encode(replayed))
-        assert not (found := list(_differences(name, status | {"plans": []}, expected))), found[:5]
+        assert not (found := list(_differences(name, status, expected))), found[:5]
     return True
 
 
