@@ -63,6 +63,8 @@ def shown(tmp_path_factory):
                 for panel in panels(board)
             }
         server.shutdown()
+    for (view, title), panel in asked.items():
+        assert view not in ("portfolio", "project") or all(it["answer"] for it in panel["targets"]), title
     command = [needs.program("node", INSTALL), Path(__file__).with_name("panels.cjs")]
     env = os.environ | {"NODE_PATH": str(MODULES)}
     done = subprocess.run(
