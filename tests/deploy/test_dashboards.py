@@ -71,7 +71,7 @@ def test_every_query_finds_finite_values_with_the_labels_that_it_shows(stack, na
 
     for panel in panels(name):
         for query in panel["targets"]:
-            found = eventually(lambda query=query: check(query, query.get("legendFormat", "")), seconds=10)
+            [found] = eventually(lambda it=query: [check(it, it.get("legendFormat", ""))], seconds=10)
             if panel["type"] == "stat":
                 assert len(found) <= 1, panel["title"]
             if panel["type"] == "table" and found:
