@@ -40,6 +40,8 @@ def test_a_register_is_read_whole_and_says_what_it_left(caplog):
         ("delay_days", "2-4 wks", (14, 21, 28)),
         ("Max delay,Likely delay,Min delay", "9,2,1", (1, 2, 9)),
         ("Delay", "n/a", None),
+        ("Delay", '"1,200"', 1200),
+        ("Delay", "1.25E+01", 12.5),
     ],
 )
 def test_delays_as_people_write_them(titles, cells, days):
@@ -51,6 +53,8 @@ def test_delays_as_people_write_them(titles, cells, days):
     [
         ("Delay", ["-5"], "line 2, column D .* not a delay"),
         ("Delay", ["5 hours"], "not a delay"),
+        ("Delay", ["20%"], "not a delay"),
+        ("Delay", ['"1,200"', "2 weeks"], "not a delay"),
         ("Delay", ["9/2/1"], "in that order"),
         ("Delay", ["99999"], "at most 3650"),
         ("Status", ["Open", "Clsoed"], "line 3, .*'Clsoed' is not a risk's status"),

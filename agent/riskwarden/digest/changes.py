@@ -64,12 +64,13 @@ def _moved(
     if before is None:
         return None
     facts, days = [], None
-    if before.finish_p85 and after.finish_p85:
+    # A sprint ends on its day, whatever is left.
+    if after.goal == "scope" and before.finish_p85 and after.finish_p85:
         shift = after.finish_p85 - before.finish_p85
         if abs(shift) >= max(_LEAST_DAYS * _DAY, _LEAST_SHARE * (before.finish_p85 - since)):
             days = (after.finish_p85.astimezone(zone).date() - before.finish_p85.astimezone(zone).date()).days
             moved = f"{'slipped' if days > 0 else 'gained'} {counted(abs(days), 'day')}"
-            facts.append(f"{moved}, and is 85% likely by {_day(after.finish_p85, zone)}")
+            facts.append(f"{moved}, and is 85% likely to finish by {_day(after.finish_p85, zone)}")
     if before.due and after.due and before.due != after.due:
         facts.append(f"is now due on {due_day(after)}, not {due_day(before)}")
     is_date = bool(facts)
@@ -101,14 +102,14 @@ def _priced(
     key: str, before: MilestoneStatus | None, after: MilestoneStatus, zone: tzinfo
 ) -> DigestItem | None:
     was, now = _days_at_risk(before), _days_at_risk(after)
-    if after.finish_p85 is None or abs(now - was) < _LEAST_DAYS:
+    if after.goal != "scope" or after.finish_p85 is None or abs(now - was) < _LEAST_DAYS:
         return None
     title = milestone_title(key, after)
     if after.with_risks is None:
         return DigestItem("priced", key, f"No priced risk threatens {title} any more", -was)
     text = (
         f"On the experts' view, risks add {counted(now, 'day')} to {title}{f', from {was}' if was else ''}: "
-        f"85% likely by {_day(after.with_risks.finish_p85, zone)}. "
+        f"85% likely to finish by {_day(after.with_risks.finish_p85, zone)}. "
         f"Costliest: {some_of(after.with_risks.risks)}"
     )
     return DigestItem("priced", key, text, now - was)

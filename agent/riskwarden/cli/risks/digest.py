@@ -35,12 +35,16 @@ def _from_files(question: Question, query: DigestQuery) -> Digest:
     from riskwarden.digest.portfolio import assemble, summarise
     from riskwarden.forecasts.scorer import Scorer
     from riskwarden.replay import fold_until, replay
+    from riskwarden.signals.thresholds import Thresholds
+    from riskwarden.signals.verdict import conclude
     from riskwarden_schemas.status import ProjectStatus
 
     config, (events, now) = question.config, question.history(query.project)
     since, scorer = query.start(now, config), Scorer.from_config(config)
     status = replay(events, config, scorer, now)
     statuses = {name: each for name, each in status.projects.items() if query.project in (None, name)}
+    if status.transitions is None:  # Only configured plans are run through the history.
+        statuses = {name: conclude(each, [], Thresholds.of(config)) for name, each in statuses.items()}
     if query.project and not statuses:
         raise InputError(f"there is no project named {query.project!r} in the files at that time")
 

@@ -11,6 +11,7 @@ from riskwarden.sources.tables.cells import is_missing, quoted
 from riskwarden.sources.tables.units import SECONDS_IN, seconds_named
 from riskwarden.sources.values import fold
 from riskwarden.sources.values.names import plain
+from riskwarden.sources.values.numbers import is_number
 from riskwarden_schemas.events import MAX_DELAY_DAYS, MAX_NAME_LENGTH, MAX_TITLE_LENGTH, RiskState
 
 _STATE_WORDS: dict[RiskState, str] = {
@@ -45,7 +46,9 @@ _POINTS = (
 _UNIT = r"(?:in)?(?:calendar|working|work|business)?(?:days?|weeks?|months?|d)"
 _DELAY = re.compile(rf"(?:schedule)?delay(?:{_UNIT})?|{_UNIT}(?:of)?delay|(?:schedule|time)?impact{_UNIT}")
 _WORKING_DAYS = re.compile(r"(?:work(?:ing)?|business) ?days?", re.I)
-_LENGTH = re.compile(r"(?P<number>\d*[.,]?\d+) ?(?P<unit>[a-z ]*)")
+_BARE_NUMBER = re.compile(r"\d[\d.,'\s]*(?:[eE][-+]?\d+)?")
+# Beside words or ranges, nothing says whether `1,200` is a thousand or a fraction.
+_LENGTH = re.compile(r"(?![1-9]\d*[.,]\d{3}\b)(?P<number>\d*[.,]?\d+) ?(?P<unit>[a-z ]*)")
 _BETWEEN = re.compile(r" ?(?:[-/;|\N{EN DASH}]|, | to ) ?")
 
 
@@ -83,9 +86,9 @@ class EntryColumns:
             return not words or any(_state(cell) for cell in self._table.cells(column))
         return bool(words) and all(word in _STATES for word in words)
 
-    def _values(self, column: int, read: Callable[[str], Any]) -> list[Any]:
+    def _values(self, column: int, read: Callable[[str], Any], cells: list[str] | None = None) -> list[Any]:
         values = []
-        for row, cell in enumerate(self._table.cells(column)):
+        for row, cell in enumerate(cells or self._table.cells(column)):
             try:
                 values.append(None if is_missing(cell) or fold(cell) in _NOTHING else read(cell))
             except ValueError as error:
@@ -97,13 +100,15 @@ class EntryColumns:
         times: list[datetime | None] = self._table.times_in(column, texts, day_first, zone)
         return [time and time.astimezone(zone).date().isoformat() for time in times]
 
+    def _lengths(self, column: int) -> list[Any]:
+        table, cells = self._table, self._table.cells(column)
+        if all(is_missing(cell) or (_BARE_NUMBER.fullmatch(cell) and is_number(cell)) for cell in cells):
+            cells = ["" if number is None else f"{number:f}" for number in table.numbers(column)]
+        unit = _days_in(f"{table.header[column]} {table.units[column]}") or 1
+        return self._values(column, lambda cell: _lengths(cell, unit), cells)
+
     def _delays(self) -> Iterator[float | tuple[float, ...] | None]:
-        table = self._table
-        units = [_days_in(f"{table.header[column]} {table.units[column]}") or 1 for column in self.delays]
-        columns = [
-            self._values(column, lambda cell, unit=unit: _lengths(cell, unit))  # type: ignore[misc]
-            for column, unit in zip(self.delays, units, strict=True)
-        ]
+        table, columns = self._table, list(map(self._lengths, self.delays))
         for row, cells in enumerate(zip(*columns, strict=True)):
             try:
                 lengths = [length for cell in cells for length in cell or ()]
