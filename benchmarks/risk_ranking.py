@@ -18,7 +18,7 @@ REPEATS = 5
 
 
 def view(rng, levels, centre, hesitating):
-    """Belief in a level near the panel's centre and in the next one, as in the paper's Table 8."""
+    """Belief in a level near the experts' centre and in the next one, as in the paper's Table 8."""
     low = min(max(centre + rng.choice((-1, 0, 0, 1)), 0), 3)
     first, second = rng.randint(4, 12) / 20, rng.randint(1, 7) / 20
     neighbour = f"{levels[low]}|{levels[low + 1]}" if rng.random() < hesitating else levels[low + 1]
@@ -55,13 +55,13 @@ def peer_fusion(views, levels):
 
 
 def peer_ranking(assessments):
-    panels = {}
+    by_risk = {}
     for assessment in assessments:
-        panels.setdefault(assessment.risk, []).append(assessment)
+        by_risk.setdefault(assessment.risk, []).append(assessment)
     values = {}
-    for risk, panel in panels.items():
-        probability = peer_fusion([each.probability for each in panel], PROBABILITY_LEVELS)
-        severity = peer_fusion([each.severity for each in panel], SEVERITY_LEVELS)
+    for risk, views in by_risk.items():
+        probability = peer_fusion([each.probability for each in views], PROBABILITY_LEVELS)
+        severity = peer_fusion([each.severity for each in views], SEVERITY_LEVELS)
         values[risk] = max(
             weight * probability[row] * severity[column]
             for row, level in enumerate(PROBABILITY_LEVELS)
@@ -105,7 +105,7 @@ def compare(risks, experts, hesitating):
 
 
 if __name__ == "__main__":
-    print(f"CPU time, best of {REPEATS}, on simulated panels. Only riskwarden also computes conflict.")
+    print(f"CPU time, best of {REPEATS}, on simulated workshops. Only riskwarden also computes conflict.")
     compare(1000, 20, hesitating=0)
     compare(1000, 20, hesitating=0.3)
     compare(1, 2000, hesitating=0.3)
