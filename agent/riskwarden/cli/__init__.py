@@ -7,6 +7,7 @@ COMMANDS = {
     "run": "riskwarden.cli.operations.run",
     "send": "riskwarden.cli.data.send",
     "status": "riskwarden.cli.status.status",
+    "gate": "riskwarden.cli.status.gate",
     "replay": "riskwarden.cli.status.replay",
     "backtest": "riskwarden.cli.backtest.command",
     "what-if": "riskwarden.cli.delivery.what_if",

@@ -1,6 +1,6 @@
 """What the commands share that ask a running agent or, with `--file`, work offline."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -48,9 +48,7 @@ class Question:
 
         events, moment = self.history(project)
         projects = fold_until(events, moment).projects
-        if project not in projects:
-            known = ", ".join(sorted(projects)[:10]) or "none at that time"
-            raise InputError(f"there is no project named {project!r}; the files hold {known}")
+        require_project(project, projects)
         return answer(projects[project], Scorer.from_config(self.config), moment)
 
     def ask_agent(self, route: str, query: msgspec.Struct, shape: type[T]) -> T:
@@ -70,3 +68,9 @@ class Question:
             for event in events:
                 event.project = project
         return events, moment
+
+
+def require_project(project: str, projects: Collection[str]) -> None:
+    if project not in projects:
+        known = ", ".join(sorted(projects)[:10]) or "none at that time"
+        raise InputError(f"there is no project named {project!r}; the files hold {known}")

@@ -8,6 +8,7 @@ import msgspec
 from riskwarden.actions.receivers import alertmanager_receivers, webhook_receivers
 from riskwarden.errors import InputError
 from riskwarden.plans.rules import compile_rules
+from riskwarden.signals.gate import gate_criteria
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.base import seconds
 
@@ -50,6 +51,7 @@ def parse_config(path: Path, content: bytes) -> Config:
     try:
         config = to_config(content)
         check_plans(config)
+        gate_criteria(config.gate)
     except (OSError, ValueError, InputError) as error:
         raise InputError(f"{path}: {error}") from None
     if config.models is not None:

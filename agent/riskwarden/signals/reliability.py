@@ -50,7 +50,9 @@ def _test_reasons(tests: _Tests) -> list[str]:
     if first := min(health.broken, key=at("since"), default=None):
         facts = (first.run and f"in run {first.run}", first.commit and f"at {first.commit[:12]}", first.url)
         where = " ".join([f"First failed on {day(first.since)}", *filter(None, facts)])
-    return [phrase for phrase in (broken_tests(health), where, flaky_tests(health)) if phrase]
+    failing = [test.name for test in health.failing if not test.quarantined]
+    phrases = (broken_tests(health), where, failing and f"Failing: {some_of(failing)}", flaky_tests(health))
+    return [phrase for phrase in phrases if phrase]
 
 
 def _source_reasons(source: ReliabilityStatus) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from riskwarden_schemas.config.base import Section
+from riskwarden_schemas.config.gate import GateSettings
 from riskwarden_schemas.config.http import HttpSettings
 from riskwarden_schemas.config.plans import ActionSettings, Plan
 from riskwarden_schemas.config.reliability import ReliabilitySettings
@@ -30,6 +31,7 @@ class Config(Section, frozen=True):
     tests: TestSettings = TestSettings()
     risks: RiskSettings = RiskSettings()
     plans: Annotated[tuple[Plan, ...] | None, Meta(description="Absent: the default conditions.")] = None
+    gate: GateSettings = GateSettings()
     actions: ActionSettings = ActionSettings()
     sources: Sources = Sources()
     work_items: WorkItemSettings = WorkItemSettings()

@@ -1,10 +1,9 @@
 """The one parser of dates and times."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
-from itertools import product
 
 from riskwarden.errors import InputError
 from riskwarden.sources.values.names import fold, plain
@@ -132,22 +131,28 @@ def _zone(match: re.Match[str]) -> tzinfo | None:
 @lru_cache(maxsize=1024)
 def _month(name: str) -> int:
     """A month's name, or else a start of three letters or more that only one month has."""
-    from babel.dates import get_month_names
-
     name = fold(name)
     started: set[int] = set()
     for language in LANGUAGES:
-        for width, context in product(("abbreviated", "wide"), ("format", "stand-alone")):
-            for month, known in get_month_names(width, context, language).items():
-                if fold(known) == name:
-                    return month
-                if len(name) >= 3 and fold(known).startswith(name):
-                    started.add(month)
+        for month, known in _month_names(language):
+            if known == name:
+                return month
+            if len(name) >= 3 and known.startswith(name):
+                started.add(month)
         if language == "en" and started:
             break
     if len(started) != 1:
         raise ValueError(f"{name!r} is not the name of a month")
     return started.pop()
+
+
+def _month_names(language: str) -> Iterator[tuple[int, str]]:
+    from babel.dates import get_month_names
+
+    for context in ("format", "stand-alone"):
+        for width in ("abbreviated", "wide"):
+            names = get_month_names(width, context, language)
+            yield from ((month, fold(name)) for month, name in names.items())
 
 
 @lru_cache(maxsize=1024)

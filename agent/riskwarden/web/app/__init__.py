@@ -11,7 +11,7 @@ from starlette.routing import Route
 from riskwarden.errors import RiskwardenError
 from riskwarden.metrics.page import CONTENT_TYPE, MetricsPage
 from riskwarden.runtime.agent import Agent
-from riskwarden.web.api import intake, queries, risks, room, tests
+from riskwarden.web.api import gate, intake, queries, risks, room, tests
 from riskwarden.web.app.guard import Guard, refuse
 from riskwarden.web.pages import routes as page
 
@@ -35,6 +35,7 @@ def create_app(agent: Agent, *, on_loopback: bool) -> Starlette:
             Route("/metrics", metrics),
             *intake.ROUTES,
             *queries.ROUTES,
+            *gate.ROUTES,
             *tests.ROUTES,
             *risks.ROUTES,
             *room.ROUTES,
