@@ -25,7 +25,7 @@ _NEARLY_ALL = 0.9
 _BRIEF = 2
 # A flaky test is broken once its own rate gives its streak less than this chance.
 _UNLIKELY, _LONGEST_STREAK = 0.01, 8
-_LIKELY_TO_LAST, _LASTING_WEIGHT = 0.6, 0.1
+_LIKELY_TO_LAST, _LASTING_WEIGHT = 0.65, 0.15
 _NEIGHBOURS = 8
 # How many suites' worth of tests must run without a red one until it is gone, beside its neighbours or not.
 _MISSED, _MISSED_ELSEWHERE = 3, 20
@@ -84,7 +84,7 @@ class Suite(Struct):
     red: dict[str, RedTest] = {}
     flakes: dict[str, Flakes] = {}
     # The recent shares of failures that were still there after one run, and after two.
-    lasting: tuple[float, float] = (0.9, 0.9)
+    lasting: tuple[float, float] = (0.8, 0.8)
     sizes: tuple[int, ...] = ()
     # While runs are shrunken: since when, the size before, and how many there were.
     shrinkage: tuple[datetime, int, int] | None = None

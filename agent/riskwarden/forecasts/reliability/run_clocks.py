@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from riskwarden.forecasts.reliability.features import MEMORY, Floats
 from riskwarden.state.run_log import FLAKY, GREEN, NEW_FAILURE, STRETCH, RunLog
@@ -14,12 +15,30 @@ from riskwarden.state.suites import RECENT_RUNS
 
 Clock = Literal["runs", "days"]
 _DAY = 86400.0
+_RECENT = np.arange(30)
 
 
 class RunObservation(Struct):
     outcomes: bytes
     # The origin and the failures, and how far the clock has moved since.
     clocks: dict[Clock, tuple[Floats, float]]
+    # Of the runs that moved the clocks: the seconds of each, and whether it was a failure.
+    seconds: Floats
+    failed: NDArray[np.bool_]
+
+    def soonest(self, levels: Floats, failures: int = 0) -> Floats:
+        """Floors for the wait's quantiles: a failure shows only when its run ends, unknown to the networks.
+
+        A row for the moment after each of so many latest failures, and a last one for now.
+        """
+        ends = np.append(self.failed.nonzero()[0][::-1][:failures][::-1] + 1, len(self.failed))[:, None]
+        recent = ends - 1 - _RECENT % ends
+        lengths = np.sort(self.seconds[recent], axis=1)
+        next_fails = self.failed[recent].mean(axis=1, keepdims=True)
+        within_one = np.minimum(levels / np.maximum(next_fails, 1e-9) * len(_RECENT), len(_RECENT) - 1)
+        one_run = np.take_along_axis(lengths, within_one.astype(np.intp), axis=1)
+        # From there on, two short runs may come first.
+        return np.minimum(one_run, 2 * lengths[:, (levels * len(_RECENT)).astype(np.intp)])
 
     @property
     def flaky_ratio(self) -> float | None:
@@ -30,14 +49,15 @@ class RunObservation(Struct):
 def observe_runs(log: RunLog) -> tuple[list[float], float, RunObservation]:
     """The origin and the failures in test time, the test time now, and the rest."""
     if not log.outcomes:
-        return [0.0], 0.0, RunObservation(b"", {})
+        return [0.0], 0.0, RunObservation(b"", {}, np.empty(0), np.empty(0, np.bool_))
     outcomes, times = np.array(log.outcomes, np.uint8), np.array(log.times)
     counted, failed = (outcomes & (GREEN | NEW_FAILURE)) > 0, (outcomes & NEW_FAILURE) > 0
-    seconds = (np.array(log.seconds) * counted).cumsum()
+    lengths = np.array(log.seconds)
+    seconds = (lengths * counted).cumsum()
     positions = [0.0, *seconds[failed].tolist()]
     if outcomes.max() >= STRETCH:
         real = outcomes < STRETCH
-        outcomes, times, counted, failed = outcomes[real], times[real], counted[real], failed[real]
+        times, lengths, counted, failed = times[real], lengths[real], counted[real], failed[real]
     clocks: dict[Clock, tuple[Floats, float]] = {}
     if len(places := failed.nonzero()[0]):
         runs, last = counted.cumsum(dtype=np.float64), places[-1]
@@ -45,4 +65,8 @@ def observe_runs(log: RunLog) -> tuple[list[float], float, RunObservation]:
         days = np.concatenate([[0.0], (times[places] - times[0]) / _DAY])
         clocks["runs"] = np.concatenate([[0.0], runs[places]])[-MEMORY - 1 :], float(runs[-1] - runs[last])
         clocks["days"] = days[-MEMORY - 1 :], quiet_days
-    return positions, float(seconds[-1]), RunObservation(log.recent(), clocks)
+    return (
+        positions,
+        float(seconds[-1]),
+        RunObservation(log.recent(), clocks, lengths[counted], failed[counted]),
+    )

@@ -1,5 +1,7 @@
 """Whether a source's latest intervals fell inside the 90% intervals forecast for them."""
 
+from collections.abc import Sequence
+
 from riskwarden.forecasts.reliability.features import MIN_INTERVALS
 from riskwarden.state.timeline import Timeline
 
@@ -36,7 +38,12 @@ class Scorecard:
         self._hits += hits
         self._end += len(hits)
 
-    def summary(self) -> tuple[int, float | None]:
-        """How many forecasts were scored, and the share that held if they are enough to tell."""
+    def summary(self, missed: Sequence[bool] = ()) -> tuple[int, float | None]:
+        """How many forecasts were scored, and the share that held if they are enough to tell.
+
+        `missed` marks those of the latest that failed for another reason.
+        """
         scored = len(self._hits) - self._hits.count(None)
-        return scored, round(self._hits.count(True) / scored, 4) if scored >= _LEAST_SCORED else None
+        latest = zip(reversed(self._hits), reversed(missed), strict=False)
+        held = self._hits.count(True) - sum(bool(hit and miss) for hit, miss in latest)
+        return scored, round(held / scored, 4) if scored >= _LEAST_SCORED else None

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from riskwarden.forecasts.reliability.distributions import Count, joint_band, rounded
+from riskwarden.forecasts.reliability.distributions import LEVELS, Count, joint_band, rounded
 from riskwarden.forecasts.reliability.features import (
     MAX_REACH,
     MEMORY,
@@ -104,17 +104,24 @@ class SourceForecast:
         quiet = self._observation.discounted_quiet()
         wait = outlook.wait(self._row, quiet)
         quantiles = wait.quantiles()
+        too_soon: list[bool] = []
+        if (by_runs := self._observation.by_runs) and "runs" in by_runs.clocks and not goals.network:
+            soonest = by_runs.soonest(LEVELS, Scorecard.SIZE + 1)
+            quantiles = Quantiles(*map(rounded, np.maximum(astuple(quantiles), soonest[-1]).tolist()))
+            intervals = np.diff(self._positions[-len(soonest) + 1 :])
+            too_soon = (intervals < soonest[:-2, 0] - 1e-6).tolist()
         status.next_failure = self._fitted(self._last, self._observation.quiet()) or quantiles
         if goals.mission is not None:
             status.mission_seconds = goals.mission
             status.mission_reliability = round(wait.survival(goals.mission), 6)
         positions = self._observation.discounted(self._positions[-MEMORY - 1 :])
-        if by_runs := self._observation.by_runs:
+        if by_runs:
             self._add_by_runs(by_runs, outlook)
         else:
             laplace, status.trend = laplace_trend(positions, quiet)
             status.laplace = round(laplace, 4)
         self._score_past(outlook)
+        status.scored_forecasts, status.coverage = self._scorecard.summary(too_soon)
 
         observed = outlook.spans[self._row] + quiet
         self._window = min(_INTENSITY_FAILURES * current_interval(outlook.scales[self._row], quiet), observed)
@@ -193,7 +200,6 @@ class SourceForecast:
             else:
                 hits.append(None)
         self._scorecard.record(self._observation.timeline, hits)
-        self.status.scored_forecasts, self.status.coverage = self._scorecard.summary()
 
     def _fitted(self, last: int, quiet: float) -> Quantiles | None:
         if self._goals.network is None:
