@@ -5,6 +5,7 @@ It fails unless nothing is lost or doubled, and the status equals a replay.
 
 import argparse
 import random
+import shutil
 import tempfile
 import time
 from collections import Counter
@@ -32,7 +33,12 @@ def main():
             FolderTrial(folder, options.seed).run, [f for f in faults if f in FOLDER_FAULTS]
         )
         with Broker() as broker:
-            figures = Trial(broker, folder, options.seed).run([fault for fault in faults if fault in FAULTS])
+            try:
+                figures = Trial(broker, folder, options.seed).run([f for f in faults if f in FAULTS])
+            except AssertionError:
+                broker.stop()
+                shutil.copytree(broker.folder, folder / "broker")
+                raise
         embedded.result()
     print("The status equals a replay, and each plan fired and each poison line was set aside exactly once.")
     for name, figure in (figures | {"seconds": round(time.monotonic() - started)}).items():

@@ -288,9 +288,10 @@ class Trial:
             return assert_as_replayed(status["projects"], good)
 
         eventually(settled, 120, errors=(httpx.TransportError,))
-        assert Counter((each["project"], each["subject"]) for each in actions()) == risks
         hooks = {request.key: request.json for request in self._receiver.accepted()}
-        assert Counter((each["project"], each["subject"]) for each in hooks.values()) == risks
+        for messages in (actions(), hooks.values()):
+            fired = Counter((each["project"], each["subject"]) for each in messages)
+            assert fired == risks, f"too many: {fired - risks}; too few: {risks - fired}"
         assert len(read_topic(self._broker, f"{self._topic}.dead-letters")) == len(lines) - len(good)
         assert sum(agent.metric("riskwarden_projects")[0] for agent in self._agents) == projects
         return {
