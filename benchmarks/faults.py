@@ -4,6 +4,7 @@ It fails unless nothing is lost or doubled, and the status equals a replay.
 """
 
 import argparse
+import logging
 import random
 import shutil
 import tempfile
@@ -22,6 +23,7 @@ def main():
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
+    logging.disable(logging.WARNING)
     chance, weights, started = random.Random(options.seed), FAULTS | FOLDER_FAULTS, time.monotonic()
     # Every kind at least once, where there is room.
     faults = [*weights, *chance.choices(list(weights), list(weights.values()), k=options.faults)]

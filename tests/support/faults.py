@@ -270,11 +270,9 @@ class Trial:
         lines = [each for each in self._expired + self._read_lines() if each not in self._undone]
         good = [each for each in lines if each not in _POISON]
         assert self._accepted <= set(good)
-        risks = Counter(
-            (event["project"], event["risk"])
-            for event in (json.loads(each) for each in set(good) if b"grave-" in each)
-        )
-
+        # A restore writes what was on its way between partitions to the topic again.
+        graves = [json.loads(each) for each in good if b"grave-" in each]
+        risks = Counter({(event["project"], event["risk"]) for event in graves})
         projects = len({json.loads(each)["project"] for each in good})
 
         def actions():
