@@ -28,6 +28,7 @@ def alerts() -> list[dict[str, Any]]:
     chances = _plans("(schedule|budget|quality)_probability", "milestone")
     under_way = _last("milestone_info", 'state=~"active|overdue"')
     tests, tracker = (_last("last_event_timestamp_seconds", f'feed="{it}"') for it in ("tests", "tracker"))
+    red_seconds = f"time() - {_merged(_last('tests_red_since_timestamp_seconds'))}"
     pushed = _last("plan_delivery_state", 'action="alertmanager"')
     return [
         _alert(
@@ -60,7 +61,7 @@ def alerts() -> list[dict[str, Any]]:
             "TestsRed",
             "A main line stays red.",
             f"The tests of {{{{ $labels.project }}}} have been red for {_WHOLE} hours{_BROKEN}.",
-            f"(time() - {_merged(_last('tests_red_since_timestamp_seconds'))}) / 3600 > ${{redHours}}",
+            f"({red_seconds}) / 3600 > ${{redHours}}",
             f"unless on (project) {_plans('red_for|test_health|broken_tests')}",
             hold=None,
         ),
@@ -69,6 +70,11 @@ def alerts() -> list[dict[str, Any]]:
             "Failures are coming faster.",
             "The time between failures of {{ $labels.project }} ({{ $labels.source }}) is shrinking.",
             f"{_value('trend')} == 1",
+            "# Tests that stay red, or lately did, have their ticket. An alert that has begun goes on.",
+            f"unless on (project, source) (label_replace(\n  {red_seconds} > 1800",
+            f"  or max_over_time({_alerts('TestsRed', _FIRING)}[1d]),",
+            '  "source", "tests", "", "")',
+            f"  unless on (project, source) {_alerts('ReliabilityWorsening', _FIRING)})",
             f"unless on (project, source) {_plans('trend', 'source')}",
         ),
         _alert(

@@ -68,6 +68,7 @@ tests:
     input_series:
       - {series: 'riskwarden_tests_red_since_timestamp_seconds{job="riskwarden", project="web"}', values: 0x62 stale}
       - {series: 'riskwarden_broken_tests{job="riskwarden", project="web"}', values: 3x62}
+      - {series: 'riskwarden_failure_trend{job="riskwarden", project="web", source="tests"}', values: 1x100}
       - {series: 'riskwarden_tests_red_since_timestamp_seconds{job="riskwarden", project="app"}', values: 0x20 stale _x20 12600x20}
     alert_rule_test:
       - {eval_time: 4h, alertname: RiskwardenTestsRed}
@@ -81,6 +82,9 @@ tests:
               link: http://localhost:9464/project?name=web
               runbook_url: http://localhost:9464/static/runbook.html#riskwardentestsred
       - {eval_time: 5h30m, alertname: RiskwardenTestsRed}
+      # The same breakage bends the trend.
+      - {eval_time: 2h, alertname: RiskwardenReliabilityWorsening}
+      - {eval_time: 8h, alertname: RiskwardenReliabilityWorsening}
 
   - name: a rule gives way to a plan on its signal that makes a ticket, and to no other
     interval: 5m

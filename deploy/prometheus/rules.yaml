@@ -64,6 +64,12 @@ groups:
   - alert: RiskwardenReliabilityWorsening
     expr: |
       max without (instance, pod) (last_over_time(riskwarden_failure_trend{job="riskwarden"}[15m])) == 1
+      # Tests that stay red, or lately did, have their ticket. An alert that has begun goes on.
+      unless on (project, source) (label_replace(
+        time() - max without (instance, pod) (last_over_time(riskwarden_tests_red_since_timestamp_seconds{job="riskwarden"}[15m])) > 1800
+        or max_over_time(ALERTS{job="riskwarden", alertname="RiskwardenTestsRed", alertstate="firing"}[1d]),
+        "source", "tests", "", "")
+        unless on (project, source) ALERTS{job="riskwarden", alertname="RiskwardenReliabilityWorsening", alertstate="firing"})
       unless on (project, source) label_replace(
         last_over_time(riskwarden_plan_pushed{job="riskwarden", signal=~"trend"}[15m]) == 1
         or last_over_time(riskwarden_plan_pushed{job="riskwarden", signal=~"trend", plan!~"schedule-at-risk|budget-at-risk|tests-red|reliability-worsening|intolerable-risk"}[15m]),

@@ -64,6 +64,12 @@ groups:
   - alert: RiskwardenReliabilityWorsening
     expr: |
       max without (instance, pod) (last_over_time(riskwarden_failure_trend{job="${job}"}[${bridge}])) == 1
+      # Tests that stay red, or lately did, have their ticket. An alert that has begun goes on.
+      unless on (project, source) (label_replace(
+        time() - max without (instance, pod) (last_over_time(riskwarden_tests_red_since_timestamp_seconds{job="${job}"}[${bridge}])) > 1800
+        or max_over_time(ALERTS{job="${job}", alertname="RiskwardenTestsRed", alertstate="firing"}[1d]),
+        "source", "tests", "", "")
+        unless on (project, source) ALERTS{job="${job}", alertname="RiskwardenReliabilityWorsening", alertstate="firing"})
       unless on (project, source) label_replace(
         last_over_time(riskwarden_plan_pushed{job="${job}", signal=~"trend"}[${bridge}]) == 1
         or last_over_time(riskwarden_plan_pushed{job="${job}", signal=~"trend", plan!~"${ignoredPlans}"}[${bridge}]),

@@ -1,6 +1,6 @@
 """One crossing makes one ticket, from a real agent through a real Prometheus and Alertmanager."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -28,6 +28,25 @@ TICKETS = {
     "waiting": [],
     "no plan & more": ["RiskwardenRiskLevelHigh"],
 }
+
+
+def test_a_crashed_ci_job_is_a_red_run_and_no_refused_input(tmp_path):
+    with AgentProcess(tmp_path) as agent:
+        query = {"project": "web", "run": "812", "branch": "main", "status": "failure"}
+        agent.http.post("/api/reports", params=query).raise_for_status()
+        eventually(lambda: agent.metric("riskwarden_test_health", project="web") == [1])
+        assert agent.metric("riskwarden_project_state", project="web") == [4]
+        assert agent.metric("riskwarden_events_rejected_total") == [0]
+
+
+def test_the_state_turns_stale_with_no_event_to_prompt_it(tmp_path):
+    config = tmp_path / "riskwarden.yaml"
+    config.write_text("runtime: {rescore: 0.5s}")
+    with AgentProcess(tmp_path, "--config", config) as agent:
+        time = (datetime.now(UTC) - timedelta(days=30, seconds=-4)).isoformat()
+        agent.send({"type": "issue", "project": "web", "time": time, "id": "1", "state": "todo"})
+        eventually(lambda: agent.project("web")["state"] == "stale")
+        assert agent.project("web")["findings"][0]["text"] == "The tracker feed has been silent for 30 days"
 
 
 def grave_risk(project):

@@ -52,6 +52,8 @@ SOURCE = ReliabilityStatus(
     failures=31,
     quiet_seconds=420.0,
     next_failure=Quantiles(40.0, 260.0, 700.0, 1600.0, 4100.0),
+    next_failure_runs=Quantiles(1.0, 2.0, 3.0, 6.0, 14.0),
+    next_failure_days=Quantiles(0.25, 0.5, 1.0, 2.0, 4.5),
     intensity=0.000869565,
     mtbf=1150.0,
     mission_seconds=3600.0,
@@ -70,6 +72,8 @@ HEALTH = TestHealth(
     state="red",
     next_run_red=0.96,
     red_since=NOW - 3 * DAY,
+    broken_count=1,
+    flaky_count=1,
     broken=[BrokenTest(name="cart.test_total", since=NOW - 3 * DAY, runs=4, run="812", commit="9f2c1ab")],
     flaky=[FlakyTest(name="login.test_timeout", rate=0.3)],
 )

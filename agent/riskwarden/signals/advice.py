@@ -13,8 +13,8 @@ def next_steps(status: ProjectStatus) -> Iterator[str]:
     for feed in status.silent_feeds:
         yield f"Check {_FEED_CHECKS[feed]}"
     health = status.test_health
-    if health and health.state == "red" and (broken := reliability.broken_tests(health)):
-        yield f"Mend the tests. {broken}"
+    if health and health.state == "red":
+        yield ". ".join(["Mend the tests", *reliability.red_tests(health)[:1]])
     for plan in status.plans:
         if plan.state == "firing" and plan.description and plan.acknowledged is None:
             owner = f", {plan.owner}" if plan.owner else ""

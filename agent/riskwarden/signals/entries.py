@@ -99,6 +99,7 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
 
 
-def some_of(names: list[str], shown: int = 3) -> str:
-    more = len(names) - shown
-    return ", ".join(names[:shown]) + (f" and {more:,} more" if more > 0 else "")
+def some_of(names: list[str], shown: int = 3, total: int = 0) -> str:
+    """`total` is for a list that was already cut short."""
+    more = max(total, len(names)) - len(names[:shown])
+    return ", ".join(names[:shown]) + (f" and {more:,} more" if more else "")

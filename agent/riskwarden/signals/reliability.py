@@ -6,13 +6,13 @@ from math import inf
 from typing import NamedTuple
 
 from riskwarden.formatting import day, percent
-from riskwarden.signals.entries import WELL, Remark, Signal, Subject, at, counted, each_of, some_of
+from riskwarden.signals.entries import WELL, Reader, Remark, Signal, Subject, at, counted, each_of, some_of
 from riskwarden.signals.project import PROJECT
-from riskwarden.signals.scales import CHANCE, HOUR, MOMENT, Rate, Scale, Seconds, Share, Words
+from riskwarden.signals.scales import CHANCE, HOUR, MOMENT, Days, Rate, Scale, Seconds, Share, Words
 from riskwarden.signals.thresholds import Thresholds
 from riskwarden_schemas.status import Feed, ProjectStatus
 from riskwarden_schemas.status.reliability import Band, Quantiles, ReliabilityStatus
-from riskwarden_schemas.status.tests import TestHealth
+from riskwarden_schemas.status.tests import BrokenTest, TestHealth
 
 FEED_OF_SOURCE: dict[str, Feed] = {"tests": "tests", "bugs": "tracker", "failures": "failures"}
 _WAIT = Seconds(relative_margin=0.2)
@@ -23,19 +23,32 @@ class _Tests(NamedTuple):
     now: datetime
 
 
-def broken_tests(health: TestHealth) -> str | None:
-    names = [test.name + (f" ({test.owner})" if test.owner else "") for test in health.broken]
-    return f"Broken: {some_of(names)}" if names else None
+def red_tests(health: TestHealth) -> list[str]:
+    """Names the broken tests, and those that failed too lately to be called so."""
+    lists = {
+        "Broken": (health.broken, health.broken_count),
+        "Failing": (health.failing, health.failing_count),
+    }
+    return [
+        f"{word}: {some_of([_owned(test) for test in tests if not test.quarantined], total=count)}"
+        for word, (tests, count) in lists.items()
+        if count
+    ]
 
 
-def flaky_tests(health: TestHealth) -> str | None:
-    names = [f"{test.name} ({percent(test.rate)})" for test in health.flaky]
-    return f"Flaky: {some_of(names)}" if names else None
+def _owned(test: BrokenTest) -> str:
+    return test.name + (f" ({test.owner})" if test.owner else "")
 
 
 def _red(health: TestHealth) -> str:
     since = f"have been red since {day(health.red_since)}" if health.red_since else "are red"
-    return f"The tests {since}" + (f", with {len(health.broken):,} broken" if health.broken else "")
+    counts = {"broken": health.broken_count, "failing": health.failing_count}
+    return f"The tests {since}: " + ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+
+
+def _count(field: str) -> Reader:
+    """No test is known to be sound while the health is unknown."""
+    return lambda tests: getattr(tests.health, field) or (None if tests.health.state == "unknown" else 0)
 
 
 def _red_seconds(tests: _Tests) -> float | None:
@@ -46,13 +59,16 @@ def _red_seconds(tests: _Tests) -> float | None:
 
 
 def _test_reasons(tests: _Tests) -> list[str]:
-    health, where = tests.health, None
-    if first := min(health.broken, key=at("since"), default=None):
-        facts = (first.run and f"in run {first.run}", first.commit and f"at {first.commit[:12]}", first.url)
-        where = " ".join([f"First failed on {day(first.since)}", *filter(None, facts)])
-    failing = [test.name for test in health.failing if not test.quarantined]
-    phrases = (broken_tests(health), where, failing and f"Failing: {some_of(failing)}", flaky_tests(health))
-    return [phrase for phrase in phrases if phrase]
+    health = tests.health
+    phrases = red_tests(health)
+    counting = (test for test in (*health.broken, *health.failing) if not test.quarantined)
+    if first := min(counting, key=at("since"), default=None):
+        facts = {"on": first.branch, "in run": first.run, "at": first.commit and first.commit[:12]}
+        where = "".join(f" {word} {fact}" for word, fact in facts.items() if fact)
+        phrases.append(f"First failed{where}, on {day(first.since)} {first.url or ''}".rstrip())
+    if flaky := [f"{test.name} ({percent(test.rate)})" for test in health.flaky]:
+        phrases.append(f"Flaky: {some_of(flaky, total=health.flaky_count)}")
+    return phrases + ([health.note] if health.note else [])
 
 
 def _source_reasons(source: ReliabilityStatus) -> list[str]:
@@ -114,7 +130,7 @@ SIGNALS = (
     ),
     Signal(
         TESTS,
-        at("health.next_run_red"),
+        lambda it: None if it.health.state == "unknown" else it.health.next_run_red,
         "The chance that the next run is red.",
         name="next_run_red",
         series="next_run_red_probability",
@@ -123,19 +139,19 @@ SIGNALS = (
     ),
     Signal(
         TESTS,
-        lambda it: len(it.health.broken) or (None if it.health.state == "unknown" else 0),
-        "Tests that keep failing.",
+        _count("broken_count"),
+        "Tests that keep failing, outside quarantine.",
         name="broken_tests",
         series="broken_tests",
-        says=lambda it: f"The project has {counted(len(it.health.broken), 'broken test')}",
+        says=lambda it: f"The project has {counted(it.health.broken_count, 'broken test')}",
     ),
     Signal(
         TESTS,
-        lambda it: len(it.health.flaky) or (None if it.health.state == "unknown" else 0),
+        _count("flaky_count"),
         "Tests that fail now and then.",
         name="flaky_tests",
         series="flaky_tests",
-        says=lambda it: f"The project has {counted(len(it.health.flaky), 'flaky test')}",
+        says=lambda it: f"The project has {counted(it.health.flaky_count, 'flaky test')}",
     ),
     Signal(PROJECT, at("tests.runs"), "Test runs.", series="test_runs"),
     Signal(
@@ -157,6 +173,21 @@ SIGNALS = (
         by="bound",
         default="p50",
         says="The next failure in {subject} is {by} likely within {value}",
+    ),
+    Signal(
+        SOURCE,
+        each_of("next_failure_runs", Band.__struct_fields__),
+        "The same in test runs.",
+        series="next_failure_runs",
+        by="bound",
+    ),
+    Signal(
+        SOURCE,
+        each_of("next_failure_days", Band.__struct_fields__),
+        "The same by the calendar.",
+        series="next_failure_calendar_seconds",
+        scale=Days(),
+        by="bound",
     ),
     Signal(
         SOURCE,
@@ -249,7 +280,7 @@ def remarks(status: ProjectStatus, _: Thresholds) -> Iterator[Remark]:
         elif health.state == "green":
             yield WELL
         elif "tests" not in status.silent_feeds:
-            yield Remark("unknown", "The latest test runs do not show whether the tests pass")
+            yield Remark("unknown", health.note or "The latest test runs do not show whether the tests pass")
     for source, reliability in status.reliability.items():
         if FEED_OF_SOURCE[source] in status.silent_feeds:
             continue

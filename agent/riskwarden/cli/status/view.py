@@ -125,16 +125,18 @@ def _milestones(project: ProjectStatus, shown: int | None) -> Iterator[Renderabl
 
 
 def _background(project: ProjectStatus, shown: int | None) -> Iterator[str]:
-    if health := project.test_health:
+    if (health := project.test_health) and health.state != "unknown":
         ahead = (
             ""
             if health.next_run_red is None
             else f"; the next run is {percent(health.next_run_red)} likely red"
         )
-        yield f"Tests: {health.state}, {len(health.broken):,} broken, {len(health.flaky):,} flaky{ahead}"
+        yield f"Tests: {health.state}, {health.broken_count:,} broken, {health.flaky_count:,} flaky{ahead}"
     for source, status in project.reliability.items():
         outlook = status.note or UNKNOWN
-        if wait := status.next_failure:
+        if runs := status.next_failure_runs:
+            outlook = f"next in {counted(runs.p50, 'run')} (90%: {runs.p05:,.0f} to {runs.p95:,.0f})"
+        elif wait := status.next_failure:
             outlook = f"next in {duration(wait.p50)} (90%: {duration(wait.p05)} to {duration(wait.p95)})"
         yield f"Failures ({source}): {status.failures:,}, {status.trend or 'no trend yet'}; {outlook}"
     if risks := [f"{it.name or it.risk} ({it.level or 'unrated'})" for it in project.risks]:
