@@ -16,7 +16,7 @@ forecasts
 signals
 plans metrics
 actions replay
-config
+config digest
 runtime
 web demo
 cli
