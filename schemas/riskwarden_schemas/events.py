@@ -11,7 +11,7 @@ ANY_PROJECT = "*"
 MAX_NAME_LENGTH = 256
 # In `Issue.unseen`: the tracker's status, without which to do may be doing and done may be dropped.
 STATUS = "status"
-# In `Issue.guessed`, beside entries such as `status:doing:In Review`.
+# In `Issue.guessed`, beside entries such as `jira.statuses:doing:Parked`.
 NO_HISTORY, NO_POINTS, NO_BOARD = "history", "points", "board"
 MAX_TITLE_LENGTH = 1024
 MAX_DELAY_DAYS = 3650
@@ -85,8 +85,8 @@ class Milestone(BaseEvent, tag="milestone", gc=False):
     factors: dict[Name, float | Title] | None = None
     kind: Literal["sprint", "release", "epic"] | None = None
     unseen: Annotated[
-        tuple[Literal["start", "due", "closed", "dropped"], ...],
-        Meta(max_length=4, description="Fields that keep the value that they had before."),
+        tuple[Literal["start", "due", "closed", "dropped", "goal", "kind"], ...],
+        Meta(max_length=6, description="Fields that keep the value that they had before."),
     ] = ()
 
     def __post_init__(self) -> None:

@@ -18,6 +18,8 @@ from tests.sources.samples import (
     translate,
 )
 
+STATES = ((1, "open"), (2, "closed"))
+
 
 @pytest.mark.parametrize(
     ("reason", "state"),
@@ -101,10 +103,10 @@ def test_a_label_added_in_the_second_of_opening_counts():
 
 
 def test_labels_can_mark_started_and_dropped_work():
-    sources = {"gitlab": {"doing_labels": ["doing"], "dropped_labels": ["wontfix"]}}
+    sources = {"gitlab": {"doing_labels": ["doing"], "dropped_labels": ["parked"]}}
     issues = [
         gitlab_issue(1, labels=["workflow::doing"]),
-        gitlab_issue(2, state="closed", labels=["Won't fix"]),
+        gitlab_issue(2, state="closed", labels=["Parked"]),
     ]
     assert counts(translate(issues, sources=sources)) == {"acme/tools/web": {"doing": 1, "dropped": 1}}
     assert counts(translate(issues)) == {"acme/tools/web": {"todo": 1, "done": 1}}
@@ -155,10 +157,10 @@ def test_a_gitlab_hook_keeps_the_iteration_that_an_import_found(milestone):
         gitlab_issue(iteration=gitlab_timebox(state=2), milestone_id=milestone, labels=["bug"]),
         gitlab_hook(gitlab_issue(updated=3, state="closed", milestone_id=milestone)),
     ]
-    events = translate(*payloads, sources={"gitlab": {"imports": ["acme/tools/web"]}})
+    events = translate(*payloads)
     last = latest(events, "acme/tools/web", "gitlab:issue:2001")
     held = ("gitlab:iteration:1", "gitlab:milestone:4") if milestone else ("gitlab:iteration:1",)
-    assert (last.state, last.kind, last.milestones) == ("done", "task", held)
+    assert (last.state, last.kind, last.milestones) == ("done", None, held)
 
 
 def test_a_gitlab_type_can_mean_bug():
@@ -172,3 +174,59 @@ def test_time_that_is_removed_in_gitlab_is_no_longer_spent():
         for when, spent in ((2, 7200), (3, 0))
     ]
     assert latest(translate(*hooks), "acme/tools/web", "gitlab:issue:2001").spent_hours == 0
+
+
+@pytest.mark.parametrize("label", ["wontfix", "Won't Fix", "closed::duplicate", "invalid", "lifecycle/stale"])
+def test_the_usual_labels_for_undelivered_work_drop_only_what_is_closed(label):
+    issues = [
+        make(n, state=state, labels=[label]) for make in (github_issue, gitlab_issue) for n, state in STATES
+    ]
+    assert counts(translate(issues, project="p")) == {"p": {"todo": 2, "dropped": 2}}
+
+
+def test_labels_name_a_team_and_mark_what_is_blocked():
+    issue = github_issue(
+        labels=["team: Red", "status/blocked"], html_url="https://github.com/acme/web/issues/1"
+    )
+    last = latest(translate(github_hook("labeled", issue=issue)), "acme/web", "github:issue:1001")
+    assert (last.key, last.url, last.team, last.blocked) == ("acme/web#1", issue["html_url"], "Red", True)
+
+
+def test_a_started_label_can_be_taken_back():
+    told = [github_issue(labels=["wip"]), github_hook("unlabeled", issue=github_issue(updated=2))]
+    assert counts(translate(*told, sources={"github": {"doing_labels": ["wip"]}})) == {
+        "acme/web": {"todo": 1}
+    }
+
+
+def test_a_gitlab_issue_that_became_a_task_is_dropped_and_other_tasks_never_count():
+    hooks = [gitlab_hook(gitlab_issue(action="open"))]
+    hooks += [gitlab_hook(gitlab_issue(n, 2, type="Task", action="update"), "work_item") for n in (1, 2)]
+    for order in permutations(hooks):
+        assert counts(translate(*order)) == {"acme/tools/web": {"dropped": 1}}
+
+
+def adoption(action):
+    return github_hook(action, sub_issue=github_issue(1), parent_issue=github_issue(9))
+
+
+def test_a_github_parent_is_a_milestone_until_its_child_leaves():
+    told = [github_issue(1), adoption("sub_issue_added"), github_hook("edited", issue=github_issue(1))]
+    backlog = fold(translate(*told))["acme/web"].backlog
+    assert backlog.issues["github:issue:1001"][-1].milestones == ("github:epic:acme/web#9",)
+    assert backlog.milestones["github:epic:acme/web#9"][-1].name == "acme/web#9"
+    assert (
+        latest(translate(*told, adoption("parent_issue_removed")), "acme/web", "github:issue:1001").milestones
+        == ()
+    )
+
+
+def test_where_sub_issues_do_not_count_an_issue_that_becomes_one_is_dropped():
+    told = [github_hook("opened", issue=github_issue(1)), adoption("parent_issue_added")]
+    assert counts(translate(*told, sources={"github": {"sub_issues": False}})) == {"acme/web": {"dropped": 1}}
+
+
+@pytest.mark.parametrize(("state", "closed"), [(2, None), (3, "2026-03-16T23:59:59+00:00")])
+def test_an_iterations_state_is_a_number(state, closed):
+    last = max(translate(gitlab_timebox(state=state)), key=lambda each: each.time)
+    assert (last.kind, last.closed and last.closed.isoformat()) == ("sprint", closed)

@@ -1,16 +1,10 @@
 import time
 from datetime import UTC, datetime
 
-import msgspec
 import pytest
 
-from riskwarden.cli.data.backfill import command
 from riskwarden.errors import InputError, UnavailableError
-from riskwarden.sources.files import read_files
 from riskwarden.sources.imports import client
-from riskwarden.sources.imports.scheduled import scheduled_imports
-from riskwarden.sources.options import ReadOptions
-from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import Worklog
 from tests.sources.samples import (
     counts,
@@ -29,29 +23,12 @@ from tests.sources.samples import (
     story,
     translate,
 )
-from tests.sources.tracker import Tracker, serving
+from tests.sources.tracker import ORIGINS, Schedule, Tracker, serving
 from tests.support.processes import run
 
 pytestmark = pytest.mark.integration
-ORIGINS = {"jira": "WEB", "github": "acme/web", "gitlab": "acme/tools/web"}
 ISSUES = {"jira": jira_issue, "github": github_issue, "gitlab": gitlab_issue}
-every_vendor = pytest.mark.parametrize("vendor", ORIGINS)
-
-
-@pytest.fixture(autouse=True)
-def _own_tokens(monkeypatch):
-    monkeypatch.delenv("JIRA_USER", raising=False)
-    for vendor in ORIGINS:
-        monkeypatch.setenv(f"{vendor.upper()}_TOKEN", "hush")
-
-
-@pytest.fixture
-def imported(tmp_path):
-    def run_import(vendor, tracker, name="events.jsonl", **more):
-        command(vendor, [ORIGINS[vendor]], site=tracker.url, out=tmp_path / name, **more)
-        return read_files([tmp_path / name], ReadOptions(Config(), datetime.now(UTC)))
-
-    return run_import
+every_vendor = pytest.mark.parametrize("vendor", ISSUES)
 
 
 def tracker_of(vendor, count, **more):
@@ -223,29 +200,14 @@ def test_a_renamed_repository_is_followed(imported):
         assert counts(imported("github", tracker)) == {"acme/web": {"todo": 2}}
 
 
-def test_a_refusal_names_the_token_and_does_not_show_it(tmp_path):
+def test_a_refusal_names_the_token_and_does_not_show_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("GITLAB_TOKEN", "hush")
     with serving(Tracker([])) as tracker:
         tracker.interfere = lambda *_: (401, {}, {"message": "hush is bad"})
         result = run("import", "gitlab", "acme/web", "--site", tracker.url, "--out", tmp_path / "out.jsonl")
     assert result.returncode == 1
     assert "401" in result.stderr and "GITLAB_TOKEN" in result.stderr and "hush" not in result.stderr
     assert list(tmp_path.iterdir()) == []
-
-
-class Schedule:
-    def __init__(self, vendor, tracker, **sources):
-        settings = {"url": tracker.url, "imports": [ORIGINS[vendor]], "reconcile_every": 0}
-        [self._job] = scheduled_imports(msgspec.convert({"sources": {vendor: settings, **sources}}, Config))
-        self.events = []
-
-    def run(self):
-        before = len(self.events)
-        self._job.run(self.events.extend, self._known)
-        return self.events[before:]
-
-    def _known(self, project):
-        issues = fold(self.events)[project].backlog.issues
-        return [name for name, versions in issues.items() if versions[-1].state != "dropped"]
 
 
 @every_vendor

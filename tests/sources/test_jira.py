@@ -89,7 +89,7 @@ def test_a_moved_issue_is_one_issue(settings, expected):
 
 
 def test_epics_and_sub_tasks_are_left_out_also_after_conversion():
-    assert translate(updated(1, kind="Epic"), updated(1, kind="Chore"), jira_issue(kind="Chore")) == []
+    assert not story(translate(updated(1, kind="Epic"), updated(1, kind="Chore"), jira_issue(kind="Chore")))
     converted = updated(2, items=[item("issuetype", "Story", "Chore")], kind="Chore")
     assert counts(translate(updated(1), converted)) == {"WEB": {"dropped": 1}}
 
@@ -219,7 +219,7 @@ def test_an_export_gives_the_same_however_it_was_saved(spelling, tmp_path):
     assert counts(events) == {"WEB": {"doing": 1, "done": 1, "dropped": 1}}
     last = latest(events, "WEB", ONE)
     assert (last.time, last.created, last.kind, last.points) == (moment(13), moment(1), "bug", 2.5)
-    assert len(last.milestones) == 2
+    assert last.milestones == ("jira:epic:WEB-4", "jira:sprint:name:sprint 6", "jira:sprint:name:sprint 7")
 
 
 def test_an_export_with_ambiguous_dates_names_the_option(tmp_path):
@@ -235,6 +235,7 @@ def test_an_exports_sprints_get_their_dates_from_a_saved_list(tmp_path):
         "WEB"
     ].backlog.milestones
     assert {name: bool(each[-1].due) for name, each in milestones.items()} == {
+        "jira:epic:WEB-4": False,
         "jira:sprint:7": True,
         "jira:sprint:name:sprint 6": False,
     }
@@ -244,7 +245,7 @@ def test_in_an_export_what_holds_stories_is_an_epic_whatever_it_is_called(tmp_pa
     rows = ["1,Feature,", "2,Story,1", "3,Bug,1", "4,Step,2", "5,Bug,2", "6,Feature,", "7,Story,99"]
     (tmp_path / "a.csv").write_text("Issue id,Issue Type,Parent,Status\n" + ",Open\n".join([*rows, ""]))
     ids = {each.id.removeprefix("jira:issue:") for each in read_files([tmp_path / "a.csv"], options())}
-    assert ids == {"2", "3", "7"}
+    assert ids == {"2", "3", "7", "jira:epic:1", "jira:epic:6"}
 
 
 def test_an_issue_from_an_automation_rule_has_a_null_changelog():

@@ -9,8 +9,13 @@ from datetime import datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from tests.sources.samples import STATUSES, jira_status
+import msgspec
 
+from riskwarden.sources.imports.scheduled import scheduled_imports
+from riskwarden_schemas.config import Config
+from tests.sources.samples import STATUSES, fold, jira_status
+
+ORIGINS = {"jira": "WEB", "github": "acme/web", "gitlab": "acme/tools/web", "azure": "acme/Web Shop"}
 EMBEDDED_CHANGES = 40
 EMBEDDED_WORKLOGS = 20
 FIELDS = [
@@ -31,7 +36,12 @@ class Tracker:
         self.logs = {}
         # Called with each path and query. What it returns is answered in place of the page.
         self.interfere = lambda path, query: None
-        self.requests = []
+        self.requests, self.headers = [], None
+        # Answers a GraphQL request, given its body.
+        self.graphql = lambda asked: {"errors": [{"message": "no such field"}]}
+        self.fields = FIELDS
+        # Data Center lists no result past this one.
+        self.window = 10_000
         self.url = self.link_base = None
 
     def answer(self, path, query):
@@ -46,6 +56,8 @@ class Tracker:
             if path.startswith("/repos") and query.get("state") != "all":
                 issues = [each for each in issues if each["state"] == "open"]
             return self._linked(path, query, issues)
+        if found := re.fullmatch(r"issues/(\d+)", tail):
+            return 200, {}, next(each for each in self.issues if each["number"] == int(found[1]))
         if tail == "iterations":
             return 404, {}, {}
         return self._linked(path, query, self.milestones if tail == "milestones" else self.logs.get(tail, []))
@@ -73,7 +85,7 @@ class Tracker:
             )
         answers = {
             "serverInfo": {"deploymentType": "Cloud" if self.cloud else "Server"},
-            "field": FIELDS,
+            "field": self.fields,
             "status": [jira_status(each) for each in STATUSES],
             "versions": self.milestones,
         }
@@ -87,9 +99,16 @@ class Tracker:
         issues = self.issues
         if since := re.search(r"updated >= (\d+)", query["jql"]):
             issues = [each for each in issues if _time(each["fields"]["updated"]) * 1000 >= int(since[1])]
+        if after := re.search(r"id > (\d+)", query["jql"]):
+            issues = [each for each in issues if int(each["id"]) > int(after[1])]
         start = int(query.get("nextPageToken", "t0")[1:] if self.cloud else query["startAt"])
         end = start + self.page_size
-        page = {"issues": [self._found(each, query) for each in issues[start:end]]}
+        page = {
+            "issues": [
+                self._found(each, query)
+                for each in issues[start : end if self.cloud else min(end, self.window)]
+            ]
+        }
         if not self.cloud:
             return {**page, "startAt": start, "total": len(issues)}
         return {**page, "nextPageToken": f"t{end}" if end < len(issues) else None}
@@ -106,6 +125,22 @@ class Tracker:
         return found
 
 
+class Schedule:
+    def __init__(self, vendor, tracker, **sources):
+        settings = {"url": tracker.url, "imports": [ORIGINS[vendor]], "reconcile_every": 0, "token": "hush"}
+        [self._job] = scheduled_imports(msgspec.convert({"sources": {vendor: settings, **sources}}, Config))
+        self.events = []
+
+    def run(self):
+        before = len(self.events)
+        self._job.run(self.events.extend, self._known)
+        return self.events[before:]
+
+    def _known(self, project):
+        issues = fold(self.events)[project].backlog.issues
+        return [name for name, versions in issues.items() if versions[-1].state != "dropped"]
+
+
 def _time(text):
     return datetime.fromisoformat(text).timestamp()
 
@@ -120,7 +155,15 @@ def serving(tracker):
             url = urlsplit(self.path)
             query = dict(parse_qsl(url.query))
             tracker.requests.append((time.monotonic(), url.path, query, self.headers.get("Authorization")))
-            status, headers, body = tracker.interfere(url.path, query) or tracker.answer(url.path, query)
+            tracker.headers = self.headers
+            self.send(*(tracker.interfere(url.path, query) or tracker.answer(url.path, query)))
+
+        def do_POST(self):
+            asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            is_endpoint = self.path in ("/graphql", "/api/graphql")
+            self.send(*((200, {}, tracker.graphql(asked)) if is_endpoint else (404, {}, {})))
+
+        def send(self, status, headers, body):
             content = json.dumps(body).encode()
             self.send_response(status)
             for name, value in {**headers, "Content-Length": len(content)}.items():

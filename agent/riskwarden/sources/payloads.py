@@ -7,17 +7,16 @@ from riskwarden.codec import MAX_CLOCK_SKEW, decode_event
 from riskwarden.errors import InputError, TooLargeError
 from riskwarden.sources.documents import JsonText
 from riskwarden.sources.event_files import put_under
-from riskwarden.sources.github import payloads as github
-from riskwarden.sources.gitlab import payloads as gitlab
-from riskwarden.sources.jira import payloads as jira
-from riskwarden.sources.jira.site import Site
 from riskwarden.sources.options import ReadOptions
 from riskwarden.sources.test_reports.ctrf import is_ctrf, read_ctrf
 from riskwarden.sources.test_reports.other_formats import refuse_other_format
 from riskwarden.sources.test_reports.outcomes import CutShortError, RunReport, run_events
 from riskwarden.sources.test_reports.xml_reports import read_xml_report
+from riskwarden.sources.trackers.interface import Tracker
+from riskwarden.sources.trackers.registry import tracker_of
 from riskwarden.sources.translated import finished, without_repeats
 from riskwarden.sources.values import Document
+from riskwarden_schemas.config.sources import VENDORS
 from riskwarden_schemas.events import Event
 
 MAX_PAGE_DEPTH = 4
@@ -25,7 +24,9 @@ MAX_PAGE_DEPTH = 4
 _XML = re.compile(rb"(\xef\xbb\xbf)?\s*<|\xff\xfe<\x00|\xfe\xff\x00<")
 _EVENT_TYPES = [kind.__struct_config__.tag for kind in get_args(Event)]
 # Where a page of results keeps its items.
-_PAGE_KEYS = ("issues", "values", "items", "worklogs", "sprints", "response")
+_PAGE_KEYS = ("issues", "values", "value", "items", "worklogs", "sprints", "response")
+# A resource or a hook may hold such a list too.
+_NOT_PAGES = {"id", "sender", "webhookEvent", "object_kind"}
 
 
 def translate_payload(body: bytes, options: ReadOptions) -> list[Event]:
@@ -42,7 +43,8 @@ class Payload:
         self.events: list[Event] = []
         self.reports: list[RunReport] = []
         self._options = options
-        self._site = Site()
+        # Each is loaded when a document first gets as far as it.
+        self._trackers: dict[str, Tracker] = {}
         try:
             self._read(content, is_xml)
         except InputError as error:
@@ -55,8 +57,7 @@ class Payload:
             self.reports.append(read_xml_report(content, self._options.zone))
         else:
             self._read_json(text := JsonText(content))
-            # Jira's later issues may have shown which field and statuses the earlier ones use.
-            if self._site.field_names or len(self._site.categories) > 1:
+            if any(tracker.has_learned() for tracker in self._trackers.values()):
                 self.events, self.reports = [], []
                 self._read_json(text)
 
@@ -92,20 +93,24 @@ class Payload:
             self.reports.append(read_ctrf(document))
             return []
         items = next((document[key] for key in _PAGE_KEYS if isinstance(document.get(key), list)), None)
-        if items is not None and not document.keys() & {"id", "sender", "webhookEvent", "object_kind"}:
-            if isinstance(names := document.get("names"), dict):
-                self._site.learn_fields(names, self._options.config.sources.jira)
+        if items is not None and not document.keys() & _NOT_PAGES:
+            for vendor in VENDORS:
+                self._tracker(vendor).see_page(document)
             return self._translate(items, depth + 1)
-        # GitLab's hooks have an `action` as GitHub's do, so the order matters.
-        events = jira.translate(document, self._site, self._options)
-        for translate in (gitlab.translate, github.translate):
-            events = translate(document, self._options) if events is None else events
-        if events is None and "$schema" not in document:
-            raise InputError(
-                "this is neither an event (with `type`, `project` and `time`), "
-                "nor a payload of Jira, GitHub or GitLab, nor a CTRF report"
-            )
-        return events or []
+        for vendor in VENDORS:
+            if (events := self._tracker(vendor).read_saved(document)) is not None:
+                return events
+        if "$schema" in document:
+            return []
+        raise InputError(
+            "this is neither an event (with `type`, `project` and `time`), nor a payload of a tracker "
+            f"({', '.join(tracker_of(vendor).title for vendor in VENDORS)}), nor a CTRF report"
+        )
+
+    def _tracker(self, vendor: str) -> Tracker:
+        if vendor not in self._trackers:
+            self._trackers[vendor] = tracker_of(vendor)(self._options)
+        return self._trackers[vendor]
 
 
 def _is_event(document: Document) -> bool:

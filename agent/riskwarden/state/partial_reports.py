@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec.structs import fields, replace
 
 from riskwarden.state.versions import time_of
-from riskwarden_schemas.events import STATUS, Issue, Milestone
+from riskwarden_schemas.events import NO_POINTS, STATUS, Issue, Milestone
 
 _OPTIONAL_FIELDS = tuple(field.name for field in fields(Issue) if field.default is None)
 # Without its status, an open issue looks to do and a closed one done.
@@ -25,6 +25,10 @@ def fill_issue(report: Issue, before: Issue | None) -> Issue:
             setattr(whole, field, getattr(before, field))
     if others := [name for name in before.milestones or () if name.startswith(unseen)]:
         whole.milestones = tuple(sorted({*others, *(whole.milestones or ())}))
+    if "state" in unseen:
+        whole.state, whole.guessed = before.state, before.guessed
+    if whole.points is not None and NO_POINTS in whole.guessed:
+        whole.guessed = tuple(each for each in whole.guessed if each != NO_POINTS)
     if whole.unseen and not before.unseen and _FINER_STATES.get(whole.state) == before.state:
         whole.state, whole.unseen = before.state, ()
     return whole

@@ -23,7 +23,7 @@ from riskwarden.errors import RiskwardenError
 from riskwarden.sources.files import read_files
 from riskwarden.sources.options import ReadOptions
 from riskwarden_schemas.config import Config
-from riskwarden_schemas.events import Event
+from riskwarden_schemas.events import Event, Issue
 from riskwarden_schemas.receipts import Receipt
 
 _REQUEST_BYTES = 16 * 2**20
@@ -85,6 +85,13 @@ def command(
     else:
         _post(events, url, config)
     print(f"Sent {len(events):,} event{'' if len(events) == 1 else 's'}.")
+    # A CI job that sends a report should not wait for these imports.
+    if Issue in map(type, events):
+        from riskwarden.cli.data.findings import DataReview
+
+        review = DataReview()
+        review.add(events)
+        review.print()
 
 
 def _post(events: Sequence[Event], url: str | None, config: Config) -> None:

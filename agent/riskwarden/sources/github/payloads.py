@@ -1,19 +1,28 @@
 """GitHub's webhooks and REST objects."""
 
 import re
-from collections.abc import Iterable, Mapping
-from datetime import datetime
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import replace
 
+from riskwarden.sources.github.projects import ON_BOARD, Card
 from riskwarden.sources.options import ReadOptions
 from riskwarden.sources.trackers.changelog import Change, milestone_versions, was
-from riskwarden.sources.trackers.labels import Identity, Ticket, issue_events, kind_of, past_of, state_of
+from riskwarden.sources.trackers.events import link, mentioned_epic, no_longer_counted
+from riskwarden.sources.trackers.labels import Identity, Ticket, issue_events, kind_of, labelled, past_of
+from riskwarden.sources.trackers.meanings import role_of
 from riskwarden.sources.trackers.projects import projects_of
-from riskwarden.sources.values import Document, day_of, is_among, optional_time, parse_time, shaped, title
-from riskwarden_schemas.events import Event, IssueState, Milestone
+from riskwarden.sources.values import Document, day_of, optional_time, parse_time, shaped, title
+from riskwarden_schemas.events import NO_BOARD, Event, IssueState, Milestone
 
+_EPICS = "github:epic:"
+# Changing a parent may leave the child's time as it was, and must still outrank the child's last hook.
+_LATER = {"added": timedelta(milliseconds=1), "removed": timedelta(milliseconds=2)}
 _DROPPED_REASONS = ("not_planned", "duplicate")
+_PARENT = re.compile(r"/repos/([^/]+/[^/]+)/issues/(\d+)")
 _REPOSITORY = re.compile(r"/repos/([^/]+/[^/]+)|^https?://[^/]+/([^/]+/[^/]+)/(?:issues|milestones?)/")
 
 
@@ -50,12 +59,14 @@ class GitHubMilestone(GitHubResource):
 class GitHubIssue(GitHubResource):
     number: int = 0
     repository_url: str | None = None
-    parent_issue_url: str | None = None
+    parent_issue_url: str | UnsetType | None = UNSET
     state_reason: str | None = None
     labels: list[GitHubNamed | str] | None = None
     type: GitHubNamed | str | None = None
     milestone: GitHubMilestone | None = None
     pull_request: Document | None = None
+    sub_issues_summary: Document | None = None
+    issue_dependencies_summary: Document | None = None
 
     def is_pull_request(self) -> bool:
         """Old versions gave plain issues a `pull_request` full of nulls."""
@@ -91,6 +102,18 @@ class GitHubHook(Struct):
     milestone: GitHubMilestone | None = None
     repository: Repository | None = None
     changes: Transfer | None = None
+    sub_issue: GitHubIssue | None = None
+    parent_issue: GitHubIssue | None = None
+
+
+@dataclass
+class Surroundings:
+    """What an import knows about a repository."""
+
+    # An issue's log names milestones only by title.
+    milestone_ids: dict[str, int] = field(default_factory=dict)
+    cards: dict[int, Card] = field(default_factory=dict)
+    boards_refused: bool = False
 
 
 def translate(document: Document, options: ReadOptions) -> list[Event] | None:
@@ -101,19 +124,21 @@ def translate(document: Document, options: ReadOptions) -> list[Event] | None:
     if "number" in document and "id" in document and "state" in document and "head" not in document:
         return saved_issue(shaped(document, GitHubIssue), options) if _is_issue(document) else []
     if document.keys() & {"sender", "zen", "installation", "pusher"} or (
-        "action" in document and document.keys() & {"issue", "milestone", "repository"}
+        "action" in document and document.keys() & {"issue", "sub_issue", "milestone", "repository"}
     ):
         return translate_hook(document, options)
     return [] if document.keys() & {"node_id", "html_url", "avatar_url"} else None
 
 
 def translate_hook(document: Document, options: ReadOptions) -> list[Event]:
-    if not document.keys() & {"issue", "milestone"} or "pull_request" in document:
+    if not document.keys() & {"issue", "sub_issue", "milestone"} or "pull_request" in document:
         return []
     hook = shaped(document, GitHubHook)
     path = hook.repository.full_name if hook.repository else None
     # In a comment's hook, it is the comment that was deleted.
     deleted = hook.action == "deleted" and "comment" not in document
+    if hook.sub_issue and hook.parent_issue:
+        return _parent_hook(hook.sub_issue, hook.parent_issue, hook.action or "", path, options)
     if hook.issue:
         return _issue_hook(hook, hook.issue, path, deleted, options)
     if hook.milestone:
@@ -125,17 +150,26 @@ def translate_hook(document: Document, options: ReadOptions) -> list[Event]:
 def saved_issue(
     issue: GitHubIssue,
     options: ReadOptions,
-    log: Iterable[GitHubIssueEvent] = (),
-    milestone_ids: Mapping[str, int] | None = None,
+    log: Iterable[GitHubIssueEvent] | None = None,
+    around: Surroundings | None = None,
 ) -> list[Event]:
-    """With its past. The log names milestones only by title, so `milestone_ids` maps titles to ids."""
-    if not is_counted(issue, options):
+    """With its past."""
+    if issue.is_pull_request():
         return []
+    around = around or Surroundings()
     identity, present = _read(issue, None, options)
+    updated = issue.updated(options)
+    events: list[Event] = [
+        version
+        for epic in _as_epic(issue, identity, present, options)
+        for version in milestone_versions(epic, identity.created or updated)
+    ]
+    if not is_counted(issue, options):
+        return events
     states: list[tuple[datetime, IssueState]] = []
     joined: list[Change[Ticket]] = []
     left: list[Change[Ticket]] = []
-    for entry in log:
+    for entry in log or ():
         time = parse_time(entry.created_at)
         if entry.event == "closed":
             states.append((time, "dropped" if entry.state_reason in _DROPPED_REASONS else "done"))
@@ -143,14 +177,24 @@ def saved_issue(
             states.append((time, "todo"))
         elif entry.event == "milestoned":
             joined.append(was(time, milestone=None))
+        elif entry.event == "parent_issue_added":
+            joined.append(was(time, epic=None))
         elif entry.event == "demilestoned" and entry.milestone:
-            known = (milestone_ids or {}).get(entry.milestone.title)
+            known = around.milestone_ids.get(entry.milestone.title)
             left.append(was(time, milestone=None if known is None else _milestone_id(known)))
     closed = optional_time(issue.closed_at)
     # A swap of milestones is two entries in one second, in either order. Leaving comes first.
-    timeline = past_of(present, identity, issue.updated(options), closed, states, left + joined)
-    milestones = saved_milestone(issue.milestone, identity.projects, options) if issue.milestone else []
-    return [*milestones, *issue_events(identity, timeline)]
+    changes = None if log is None else left + joined
+    if around.boards_refused:
+        present = replace(present, unseen=ON_BOARD, guessed=(NO_BOARD,))
+    elif around.cards:
+        present = replace(present, unseen=ON_BOARD)
+    timeline = past_of(present, identity, updated, closed, states, changes)
+    if card := around.cards.get(issue.number):
+        timeline = card.merged(timeline)
+    if issue.milestone:
+        events += saved_milestone(issue.milestone, identity.projects, options)
+    return [*events, *_mentions(identity, timeline), *issue_events(identity, timeline)]
 
 
 def saved_milestone(milestone: GitHubMilestone, projects: list[str], options: ReadOptions) -> list[Event]:
@@ -166,7 +210,7 @@ def is_counted(issue: GitHubIssue, options: ReadOptions) -> bool:
     sources = options.config.sources
     return (
         not issue.is_pull_request()
-        and not is_among(_name(issue.type), sources.left_out)
+        and role_of("github", _name(issue.type), sources)[0] in ("task", "bug")
         and (sources.github.sub_issues or not issue.parent_issue_url)
     )
 
@@ -185,9 +229,8 @@ def _issue_hook(
     hook: GitHubHook, issue: GitHubIssue, path: str | None, deleted: bool, options: ReadOptions
 ) -> list[Event]:
     time = issue.updated(options)
-    if not is_counted(issue, options):
-        became_epic = hook.action == "typed" and issue.updated_at != issue.created_at
-        return _dropped(issue, path, time, options) if became_epic else []
+    if issue.is_pull_request():
+        return []
     if deleted:
         return _dropped(issue, path, time, options)
     # A transfer gives the issue a new id. Each of its two hooks tells both halves, as either may be lost.
@@ -205,11 +248,38 @@ def _issue_hook(
     return events
 
 
-def _present(issue: GitHubIssue, path: str | None, options: ReadOptions) -> list[Event]:
+def _parent_hook(
+    child: GitHubIssue, parent: GitHubIssue, action: str, path: str | None, options: ReadOptions
+) -> list[Event]:
+    """`sub_issue_added` goes to the parent's repository and `parent_issue_added` to the child's."""
+    change = action.rpartition("_")[2]
+    if change not in _LATER:
+        return []
+    home = f"/repos/{parent.path() or path}/issues/{parent.number}"
+    child = replace(child, parent_issue_url=home if change == "added" else None)
+    time = max(child.updated(options), parent.updated(options)) + _LATER[change]
+    events = _present(child, child.path() or path, options, time)
+    if change == "added":
+        parent = replace(parent, sub_issues_summary={"total": 1})
+    return [*events, *_as_epic(parent, *_read(parent, parent.path() or path, options), options)]
+
+
+def _present(
+    issue: GitHubIssue, path: str | None, options: ReadOptions, time: datetime | None = None
+) -> list[Event]:
     if issue.state is None:
         return []
     identity, ticket = _read(issue, path, options)
-    events: list[Event] = [*issue_events(identity, [(issue.updated(options), ticket)])]
+    time = time or issue.updated(options)
+    events: list[Event] = [*_as_epic(issue, identity, ticket, options)]
+    if not is_counted(issue, options):
+        was_other = time != identity.created
+        return events + [
+            no_longer_counted(each, time, identity.id) for each in identity.projects if was_other
+        ]
+    unseen = (*ON_BOARD, _EPICS) if issue.parent_issue_url is UNSET else ON_BOARD
+    timeline = [(time, replace(ticket, unseen=unseen))]
+    events += [*issue_events(identity, timeline), *_mentions(identity, timeline)]
     if issue.milestone:
         events += [_milestone(issue.milestone, project, options) for project in identity.projects]
     return events
@@ -217,20 +287,62 @@ def _present(issue: GitHubIssue, path: str | None, options: ReadOptions) -> list
 
 def _dropped(issue: GitHubIssue, path: str | None, time: datetime, options: ReadOptions) -> list[Event]:
     identity, ticket = _read(issue, path, options)
-    return [*issue_events(identity, [(time, Ticket("dropped", ticket.milestone))])]
+    ticket = replace(ticket, state="dropped", blocked=False)
+    events: list[Event] = [replace(each, time=time) for each in _as_epic(issue, identity, ticket, options)]
+    if is_counted(issue, options):
+        return [*events, *issue_events(identity, [(time, ticket)])]
+    return events + [no_longer_counted(project, time, identity.id) for project in identity.projects]
 
 
 def _read(issue: GitHubIssue, path: str | None, options: ReadOptions) -> tuple[Identity, Ticket]:
-    sources = options.config.sources
+    sources, origin = options.config.sources, path or issue.path()
     labels = list(filter(None, map(_name, issue.labels or ())))
     identity = Identity(
-        issue_id(issue),
-        projects_of("github", path or issue.path(), options),
-        kind_of(_name(issue.type), labels, sources),
-        optional_time(issue.created_at),
+        id=issue_id(issue),
+        key=f"{origin or ''}#{issue.number}",
+        url=link(issue.html_url),
+        origin=origin,
+        projects=projects_of("github", origin, options),
+        kind=kind_of("github", _name(issue.type), labels, sources),
+        created=optional_time(issue.created_at),
     )
-    state = state_of(issue.state == "closed", issue.state_reason in _DROPPED_REASONS, labels, sources.github)
-    return identity, Ticket(state, _milestone_id(issue.milestone.id) if issue.milestone else None)
+    closed = issue.state == "closed"
+    ticket = labelled(closed, issue.state_reason in _DROPPED_REASONS, labels, sources.github)
+    parent = _PARENT.search(issue.parent_issue_url or "")
+    return identity, replace(
+        ticket,
+        milestone=_milestone_id(issue.milestone.id) if issue.milestone else None,
+        epic=f"{_EPICS}{parent[1]}#{parent[2]}" if parent else None,
+        blocked=ticket.blocked
+        or (not closed and bool((issue.issue_dependencies_summary or {}).get("blocked_by"))),
+    )
+
+
+def _as_epic(issue: GitHubIssue, identity: Identity, ticket: Ticket, options: ReadOptions) -> list[Milestone]:
+    """A parent is a milestone of its sub-issues, as long as those count."""
+    sources = options.config.sources
+    is_parent = (issue.sub_issues_summary or {}).get("total")
+    if not (
+        sources.github.sub_issues
+        and (is_parent or role_of("github", _name(issue.type), sources)[0] == "epic")
+    ):
+        return []
+    updated = issue.updated(options)
+    epic = Milestone(
+        "",
+        updated,
+        f"{_EPICS}{identity.key}",
+        closed=optional_time(issue.closed_at) or updated if ticket.state == "done" else None,
+        dropped=ticket.state == "dropped" or None,
+        name=title(identity.key),
+        kind="epic",
+    )
+    return [replace(epic, project=project) for project in identity.projects]
+
+
+def _mentions(identity: Identity, timeline: list[tuple[datetime, Ticket]]) -> list[Milestone]:
+    time, epic = next(((time, each.epic) for time, each in timeline if each.epic), (timeline[0][0], None))
+    return [mentioned_epic(each, time, epic, epic.removeprefix(_EPICS)) for each in identity.projects if epic]
 
 
 def _milestone(
@@ -248,6 +360,7 @@ def _milestone(
         closed=optional_time(milestone.closed_at) or updated if milestone.state == "closed" else None,
         dropped=deleted or None,
         name=title(milestone.title),
+        kind="release",
     )
 
 

@@ -9,7 +9,9 @@ from msgspec.structs import replace
 
 from riskwarden.sources.options import ReadOptions
 from riskwarden.sources.trackers.changelog import Change, milestone_versions, steps
-from riskwarden.sources.trackers.labels import Identity, Ticket, issue_events, kind_of, past_of, state_of
+from riskwarden.sources.trackers.events import end_of, link, mentioned_epic, no_longer_counted, rank_of
+from riskwarden.sources.trackers.labels import Identity, Ticket, issue_events, kind_of, labelled, past_of
+from riskwarden.sources.trackers.meanings import configured, is_blocked, role_of
 from riskwarden.sources.trackers.projects import any_holder, projects_of
 from riskwarden.sources.values import (
     Document,
@@ -22,10 +24,15 @@ from riskwarden.sources.values import (
     shaped,
     title,
 )
-from riskwarden_schemas.events import Event, IssueState, Milestone
+from riskwarden_schemas.events import STATUS, Event, IssueState, Milestone
 
 # A task is GitLab's sub-task. The others are not work to deliver.
 _OTHER_TYPES = ("Task", "Objective", "Key Result", "Test Case", "Requirement")
+_CLOSED_ITERATION = (3, "3")
+_CATEGORIES: dict[str, IssueState] = {"in_progress": "doing", "canceled": "dropped"}
+# Hooks name neither.
+_NOT_IN_HOOKS = ("gitlab:iteration:", "gitlab:epic:")
+_GROUP_PATH = re.compile(r"/groups/(.+?)(?:/-)?/(?:epics|work_items)/")
 _PROJECT_PATH = re.compile(r"^https?://[^/]+/(?!groups/)(.+?)(?:/-)?/(?:issues|work_items|milestones)/")
 
 
@@ -59,7 +66,17 @@ class Timebox(GitLabResource):
     group_id: int | None = None
 
 
+class GitLabEpic(Timebox):
+    iid: int = 0
+    closed_at: str | None = None
+
+    def key(self) -> str:
+        group = _GROUP_PATH.search(self.web_url or self.url or "")
+        return f"{group[1] if group else ''}&{self.iid}"
+
+
 class WorkItemStatus(Struct):
+    name: str | None = None
     category: str | None = None
 
 
@@ -76,6 +93,8 @@ class GitLabIssue(GitLabResource, rename={"links": "_links"}):
     milestone_id: int | None = None
     milestone: Timebox | None = None
     iteration: Timebox | None = None
+    epic: GitLabEpic | None = None
+    relative_position: float | None = None
     moved_to_id: int | None = None
     duplicated_to_id: int | None = None
     total_time_spent: float | None = None
@@ -125,11 +144,14 @@ def translate(document: Document, options: ReadOptions) -> list[Event] | None:
     if "iid" not in document:
         return [] if document.keys() & {"web_url", "resource_type", "noteable_type"} else None
     url = str(document.get("web_url"))
-    if "source_branch" in document or "sha" in document or "/epics/" in url:
+    if "source_branch" in document or "sha" in document:
         return []
-    if document.keys() & {"labels", "author", "milestone", "confidential"} or "/issues/" in url:
-        is_epic = "project_id" not in document and "group_id" in document
-        return [] if is_epic else saved_issue(shaped(document, GitLabIssue), options)
+    if document.keys() & {"labels", "author", "milestone", "confidential"} or re.search(
+        "/(issues|epics)/", url
+    ):
+        if "/epics/" in url or ("project_id" not in document and "group_id" in document):
+            return saved_epic(shaped(document, GitLabEpic), [any_holder(options)], options)
+        return saved_issue(shaped(document, GitLabIssue), options)
     if not document.keys() & {"due_date", "start_date"}:
         return []
     box = shaped(document, Timebox)
@@ -156,7 +178,7 @@ def saved_issue(
     """With its past. `logs` may hold those of `state`, `weight`, `milestone` and `iteration`."""
     if not is_counted(issue, options):
         return []
-    logs = logs or {}
+    has_logs, logs = logs is not None, logs or {}
     identity, present = _read(issue, issue.path(), issue.labels, options)
     closed_as: IssueState = "dropped" if present.state == "dropped" else "done"
     states: list[tuple[datetime, IssueState]] = [
@@ -172,7 +194,22 @@ def saved_issue(
         for box in filter(None, [getattr(holder, kind) for holder in (issue, *log)]):
             events += saved_timebox(box, kind, identity.projects, options)
     closed = optional_time(issue.closed_at)
-    timeline = past_of(present, identity, issue.updated(options), closed, states, changes)
+    updated = issue.updated(options)
+    # Statuses have no log, so those of the past are left to what hooks said.
+    settled = closed if closed and present.state in ("done", "dropped") else updated
+    present = replace(present, unseen=() if present.rank else ("rank",))
+    timeline = [
+        (
+            time,
+            ticket
+            if ticket.has_status and time >= settled
+            else replace(ticket, unseen=(*ticket.unseen, STATUS)),
+        )
+        for time, ticket in past_of(present, identity, updated, closed, states, changes if has_logs else None)
+    ]
+    if issue.epic and present.epic:
+        first = timeline[0][0]
+        events += [mentioned_epic(each, first, present.epic, issue.epic.key()) for each in identity.projects]
     return [*events, *issue_events(identity, timeline)]
 
 
@@ -185,9 +222,27 @@ def saved_timebox(box: Timebox, kind: str, projects: list[str], options: ReadOpt
     ]
 
 
+def saved_epic(epic: GitLabEpic, projects: list[str], options: ReadOptions) -> list[Event]:
+    updated = epic.updated(options)
+    present = Milestone(
+        "",
+        updated,
+        _timebox_id("epic", epic.id),
+        start=day_of(epic.start_date),
+        due=day_of(epic.due_date),
+        closed=optional_time(epic.closed_at) or updated if epic.state == "closed" else None,
+        name=title(epic.key()),
+        kind="epic",
+    )
+    versions = milestone_versions(present, optional_time(epic.created_at) or updated)
+    return [replace(version, project=project) for project in projects for version in versions]
+
+
 def is_counted(issue: GitLabIssue, options: ReadOptions) -> bool:
     name = issue.type_name()
-    return not is_among(name, _OTHER_TYPES) and not is_among(name, options.config.sources.left_out)
+    sources = options.config.sources
+    is_other = is_among(name, _OTHER_TYPES) and not configured(sources.gitlab.types, name)
+    return not is_other and role_of("gitlab", name, sources)[0] in ("task", "bug")
 
 
 def issue_id(issue: GitLabIssue) -> str:
@@ -196,44 +251,54 @@ def issue_id(issue: GitLabIssue) -> str:
 
 def _issue_hook(hook: IssueHook, options: ReadOptions) -> list[Event]:
     issue, changes = hook.object_attributes, hook.changes or {}
-    counted = is_counted(issue, options)
-    if not counted and (issue.action == "open" or not changes.keys() & {"type", "work_item_type_id"}):
-        return []
     path = hook.project.path_with_namespace if hook.project else None
     identity, ticket = _read(issue, path or issue.path(), hook.labels or issue.labels, options)
-    if not counted or issue.action in ("delete", "destroy"):
+    time = issue.updated(options)
+    if not is_counted(issue, options):
+        # `changes` does not tell of a new type, so any later hook may be the first since it was an issue.
+        was_other = issue.action not in (None, "open")
+        return [no_longer_counted(project, time, identity.id) for project in identity.projects if was_other]
+    if issue.action in ("delete", "destroy"):
         ticket = replace(ticket, state="dropped")
     if "total_time_spent" in changes:
         ticket = replace(ticket, spent_hours=ticket.spent_hours or 0.0)
-    events = issue_events(identity, [(issue.updated(options), ticket)])
-    if options.config.sources.gitlab.imports and issue.action != "open" and "milestone_id" not in changes:
-        # Hooks name no iteration, and must not take away the one that an import found.
-        events = [
-            replace(event, kind=event.kind or "task", milestones=None, partial=True) for event in events
-        ]
-    return [*events]
+    return [*issue_events(identity, [(time, replace(ticket, unseen=_NOT_IN_HOOKS))])]
 
 
 def _read(
-    issue: GitLabIssue, path: str | None, labelled: list[Label | str] | None, options: ReadOptions
+    issue: GitLabIssue, path: str | None, given: list[Label | str] | None, options: ReadOptions
 ) -> tuple[Identity, Ticket]:
     sources = options.config.sources
-    labels = [each if isinstance(each, str) else each.title or each.name or "" for each in labelled or ()]
-    projects = projects_of("gitlab", path, options)
-    created = optional_time(issue.created_at)
-    identity = Identity(issue_id(issue), projects, kind_of(issue.type_name(), labels, sources), created)
-    category = (issue.status.category or "").lower() if isinstance(issue.status, WorkItemStatus) else None
+    labels = [each if isinstance(each, str) else each.title or each.name or "" for each in given or ()]
+    identity = Identity(
+        id=issue_id(issue),
+        key=f"{path or ''}#{issue.iid}",
+        url=link(issue.web_url or issue.url),
+        origin=path,
+        projects=projects_of("gitlab", path, options),
+        kind=kind_of("gitlab", issue.type_name(), labels, sources),
+        created=optional_time(issue.created_at),
+    )
+    status = issue.status if isinstance(issue.status, WorkItemStatus) else WorkItemStatus()
+    chosen = configured(sources.gitlab.statuses, status.name)
+    meaning = _CATEGORIES.get((status.category or "").lower())
     duplicate = issue.duplicated_to_id or (issue.links or {}).get("closed_as_duplicate_of")
     closed = issue.state == "closed" if issue.state else issue.state_id == 2
-    dropped = bool(issue.moved_to_id or duplicate or category == "canceled")
-    state = state_of(closed, dropped, labels, sources.gitlab)
+    ticket = labelled(
+        closed, bool(issue.moved_to_id or duplicate or meaning == "dropped"), labels, sources.gitlab
+    )
     milestone = issue.milestone.id if issue.milestone else issue.milestone_id
-    return identity, Ticket(
-        "doing" if state == "todo" and category == "in_progress" else state,
-        _timebox_id("milestone", milestone) if milestone else None,
-        _timebox_id("iteration", issue.iteration.id) if issue.iteration else None,
-        estimate(issue.weight),
-        hours(issue.total_time_spent or (issue.time_stats or {}).get("total_time_spent") or None),
+    return identity, replace(
+        ticket,
+        state=chosen or ("doing" if ticket.state == "todo" and meaning == "doing" else ticket.state),
+        milestone=_timebox_id("milestone", milestone) if milestone else None,
+        iteration=_timebox_id("iteration", issue.iteration.id) if issue.iteration else None,
+        epic=_timebox_id("epic", issue.epic.id) if issue.epic else None,
+        points=estimate(issue.weight),
+        spent_hours=hours(issue.total_time_spent or (issue.time_stats or {}).get("total_time_spent") or None),
+        rank=rank_of(issue.relative_position),
+        blocked=ticket.blocked or is_blocked(status.name),
+        has_status=bool(status.category),
     )
 
 
@@ -255,15 +320,21 @@ def _timebox(box: Timebox, kind: str, project: str, options: ReadOptions) -> Mil
     updated = box.updated(options)
     start = day_of(box.start_date)
     created = optional_time(box.created_at)
+    due = day_of(box.due_date)
+    closed = updated if box.state == "closed" or box.state in _CLOSED_ITERATION else None
+    # An iteration closes by itself when its last day is over, whenever it was last updated.
+    if closed and kind == "iteration" and due and end_of(due, options) < options.now:
+        closed = end_of(due, options)
     return Milestone(
         project,
         updated,
         _timebox_id(kind, box.id),
         start=start or (created.isoformat() if created else None),
-        due=day_of(box.due_date),
-        closed=updated if box.state == "closed" else None,
+        due=due,
+        closed=closed,
         name=title(box.title) or (f"Iteration from {start}" if kind == "iteration" and start else None),
         goal="commitment" if kind == "iteration" else None,
+        kind="sprint" if kind == "iteration" else "release",
     )
 
 

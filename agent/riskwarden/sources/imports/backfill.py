@@ -11,6 +11,7 @@ from riskwarden.codec import encode_events
 from riskwarden.errors import InputError
 from riskwarden.sources.imports.importer import Importer, Scope
 from riskwarden.sources.translated import finished
+from riskwarden_schemas.events import Event
 
 
 class Place(msgspec.Struct):
@@ -23,6 +24,7 @@ class Place(msgspec.Struct):
     issues: int = 0
     total: int | None = None
     file_size: int = 0
+    missing: list[str] = []
 
 
 class ImportProgress:
@@ -54,7 +56,8 @@ class EventFile:
         if self._draft.exists():
             os.truncate(self._draft, size)
 
-    def append(self, lines: bytes) -> int:
+    def append(self, events: list[Event]) -> int:
+        lines = encode_events(events)
         with self._draft.open("ab") as file:
             file.write(gzip.compress(lines, 6) if self._path.suffix == ".gz" else lines)
             file.flush()
@@ -70,15 +73,20 @@ def backfill(
     scopes: Sequence[Scope],
     place: Place,
     bookmark: ImportProgress,
-    write: Callable[[bytes], int],
+    write: Callable[[list[Event]], int],
 ) -> Iterator[Place]:
-    """Yields after each page. `write` returns once the lines are safe, with the size of its file if any."""
+    """Yields after each page. `write` returns once the events are safe, with the size of its file if any."""
+    importer.missing = list(place.missing)
     for index, scope in list(enumerate(scopes))[place.scope :]:
         cursor, issues = (place.cursor, place.issues) if index == place.scope else (None, 0)
-        write(encode_events(finished(importer.milestones(scope.origin), importer.options.now)))
+        if listed := importer.milestones(scope.origin):
+            write(finished(listed, importer.options.now))
         for page in importer.pages(scope, cursor):
-            size = write(encode_events(finished(page.events, importer.options.now)))
+            size = write(finished(page.events, importer.options.now))
             # Resuming repeats this page, in case deletions have moved later issues up into it.
-            bookmark.save(Place(place.request, index, cursor, issues, page.total, size))
+            bookmark.save(Place(place.request, index, cursor, issues, page.total, size, importer.missing))
             cursor, issues = page.cursor, issues + page.items
             yield Place(place.request, index, cursor, issues, page.total, size)
+    # Even if something is missing, as resuming would not go back for it.
+    bookmark.path.unlink(missing_ok=True)
+    importer.check_complete()

@@ -11,10 +11,12 @@ from threading import Event
 from typing import Any, NamedTuple, TypeVar
 
 import httpx
+from msgspec import Struct
 
 from riskwarden.addresses import is_loopback
-from riskwarden.errors import InputError, TooLargeError, UnavailableError
-from riskwarden.sources.values import amount, parse_time
+from riskwarden.errors import InputError, RiskwardenError, TooLargeError, UnavailableError
+from riskwarden.sources.imports.importer import GoneError, RefusedError
+from riskwarden.sources.values import Document, amount, parse_time, shaped
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -28,18 +30,26 @@ LONGEST_WAIT = 3700.0
 # GitHub asks for a minute where it names no time.
 _UNSTATED_WAIT = 60.0
 _PARALLEL_REQUESTS = 4
+_GONE = (400, 404, 405, 410, 501)
+_REFUSED = (203, 401, 403)
+_GRAPH_ERRORS: dict[str, type[RiskwardenError]] = {
+    "FORBIDDEN": RefusedError,
+    "INSUFFICIENT_SCOPES": RefusedError,
+    "RATE_LIMITED": UnavailableError,
+}
 
 logger = logging.getLogger(__name__)
-
-
-class GoneError(InputError):
-    """The site has no such thing for us: it was deleted, or the tier or the token does not cover it."""
 
 
 class TrackerResponse(NamedTuple):
     body: Any
     headers: httpx.Headers
     next_url: str | None
+
+
+class GraphAnswer(Struct):
+    data: Document | None = None
+    errors: list[Document] | None = None
 
 
 class Client:
@@ -64,15 +74,23 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def get(self, path: str, query: Query | None = None) -> TrackerResponse:
-        """`path` is relative to the site, or a link that the site gave."""
+    @property
+    def has_token(self) -> bool:
+        return "authorization" in self._http.headers
+
+    def address(self, path: str) -> str:
+        return str(self._base.join(path))
+
+    def get(self, path: str, query: Query | None = None, post: Document | None = None) -> TrackerResponse:
+        """`path` is relative to the site, or a link that the site gave. `post` is a query in the body."""
         url = self._base.join(path).copy_merge_params(query) if query else self._base.join(path)
         for _ in range(MAX_REDIRECTS):
-            response, content = self._persist(self._on_site(url))
+            response, content = self._persist(self._on_site(url), post)
             if not response.has_redirect_location:
                 break
             url = url.join(response.headers["location"])
-        if not response.is_success:
+        # Some sites answer a bad token with their sign-in page and a 203.
+        if not response.is_success or response.status_code == httpx.codes.NON_AUTHORITATIVE_INFORMATION:
             raise self._refusal(response, content)
         try:
             body = json.loads(content)
@@ -84,6 +102,17 @@ class Client:
         if link and url.join(link) == url:
             raise InputError(f"{_shown(url)} names itself as its next page")
         return TrackerResponse(body, response.headers, str(url.join(link)) if link else None)
+
+    def graphql(self, query: str, **variables: object) -> Document:
+        """Asks the endpoint beside the REST interface. An answer with errors counts if it has data too."""
+        answer = shaped(
+            self.get("../graphql", post={"query": query, "variables": variables}).body, GraphAnswer
+        )
+        if answer.data and not (answer.errors and None in answer.data.values()):
+            return answer.data
+        first = answer.errors[0] if answer.errors else {}
+        kind = _GRAPH_ERRORS.get(str(first.get("type")), GoneError)
+        raise kind(f"{self.address('../graphql')} answered {str(first.get('message'))[:200]!r}")
 
     def pages(self, path: str, query: Query, resume: str | None = None) -> Iterator[TrackerResponse]:
         """Follows `Link` headers, from the link `resume` if one is given."""
@@ -112,12 +141,12 @@ class Client:
             )
         return url
 
-    def _persist(self, url: httpx.URL) -> tuple[httpx.Response, bytes]:
+    def _persist(self, url: httpx.URL, post: Document | None) -> tuple[httpx.Response, bytes]:
         failures = throttles = 0
         while failures < MAX_FAILURES and throttles < MAX_THROTTLES:
             self._wait()
             try:
-                response, content = self._fetch(url)
+                response, content = self._fetch(url, post)
             except httpx.HTTPError as error:
                 cause, stated = type(error).__name__, None
                 # A name that does not resolve or a closed port seldom heals.
@@ -128,16 +157,16 @@ class Client:
                     throttles += 1
                     self._hold(_UNSTATED_WAIT if stated is None else max(stated, throttles / 10))
                     continue
-                if not response.is_server_error:
+                if not response.is_server_error or response.status_code in _GONE:
                     self._hold(stated or 0)
                     return response, content
                 failures += 1
             self._hold(2**failures / 4 if stated is None else stated)
         raise UnavailableError(f"{_shown(url)} keeps failing ({cause})")
 
-    def _fetch(self, url: httpx.URL) -> tuple[httpx.Response, bytes]:
+    def _fetch(self, url: httpx.URL, post: Document | None) -> tuple[httpx.Response, bytes]:
         content = bytearray()
-        with self._http.stream("GET", url) as response:
+        with self._http.stream("POST" if post else "GET", url, json=post) as response:
             for piece in response.iter_bytes():
                 content += piece
                 if len(content) > MAX_ANSWER_BYTES:
@@ -159,12 +188,14 @@ class Client:
     def _refusal(self, response: httpx.Response, content: bytes) -> InputError:
         status = response.status_code
         advice = f"check the name, and that the token in {self._token_hint} may read it"
-        if status == httpx.codes.UNAUTHORIZED:
+        if status in _REFUSED and status != httpx.codes.FORBIDDEN:
             advice = f"check {self._token_hint}"
         elif status == httpx.codes.BAD_REQUEST:
             with suppress(ValueError, LookupError, TypeError, RecursionError):
-                advice = f"{str(json.loads(content)['errorMessages'][0])[:200]!r}; {advice}"
-        kind = GoneError if status in (400, 403, 404, 410) else InputError
+                said = json.loads(content)
+                cause = said["message"] if "message" in said else said["errorMessages"][0]
+                advice = f"{str(cause)[:200]!r}; {advice}"
+        kind = GoneError if status in _GONE else RefusedError if status in _REFUSED else InputError
         return kind(f"{_shown(response.url)} answered {status}: {advice}")
 
 

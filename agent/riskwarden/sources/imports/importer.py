@@ -1,13 +1,34 @@
-"""What the three trackers' importers share."""
+"""What the trackers' importers share."""
 
 from abc import ABC, abstractmethod
+from base64 import b64encode
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING, ClassVar
 
-from riskwarden.sources.imports.client import Client
+from riskwarden.errors import InputError
 from riskwarden.sources.options import ReadOptions
+from riskwarden_schemas.config.sources import Sources
 from riskwarden_schemas.events import Event
+
+if TYPE_CHECKING:  # Reading a file must not wait for an HTTP library.
+    from riskwarden.sources.imports.client import Client
+
+_MAX_MISSING = 5
+
+
+class GoneError(InputError):
+    """The site has no such thing: it was deleted, or the tier does not have it."""
+
+
+class RefusedError(InputError):
+    """The token may not read it."""
+
+
+class IncompleteError(InputError):
+    """An import ran to its end without a part of what the tracker holds."""
 
 
 @dataclass(frozen=True)
@@ -29,10 +50,55 @@ class Page:
     cursor: str | None = None
 
 
+def basic_authorization(user: str, password: str) -> str:
+    return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
+
+
 class Importer(ABC):
-    def __init__(self, client: Client, options: ReadOptions) -> None:
+    # What `riskwarden import` takes, and the site to ask if none is given.
+    example: ClassVar[str]
+    public_site: ClassVar[str | None] = None
+    origin_pattern: ClassVar[str] = ".+"
+    token_advice: ClassVar[str] = ""
+
+    def __init__(self, client: "Client", options: ReadOptions) -> None:
         self.client = client
         self._options = options
+        # What could not be read. The import goes on with the rest, and then fails.
+        self.missing: list[str] = []
+
+    @staticmethod
+    def api_url(site: str) -> str:
+        return site
+
+    @staticmethod
+    def headers(token: str, sources: Sources) -> dict[str, str]:
+        return {"Authorization": f"Bearer {token}"} if token else {}
+
+    @staticmethod
+    def home(origin: str) -> str:
+        """The key or path by which the tracker's own payloads name it."""
+        return origin
+
+    def lacks(self, part: str) -> None:
+        if part not in self.missing and len(self.missing) < _MAX_MISSING:
+            self.missing.append(part)
+
+    def check_complete(self) -> None:
+        missing, self.missing = self.missing, []
+        if missing:
+            raise IncompleteError(f"the import is incomplete, as it lacks {'; '.join(missing)}")
+
+    @contextmanager
+    def optional(self, part: str) -> Iterator[None]:
+        """For what a site need not have. If it has it and refuses, the import is incomplete."""
+        try:
+            yield
+        except GoneError:
+            pass
+        except RefusedError as error:
+            if not any(each.startswith(part) for each in self.missing):
+                self.lacks(f"{part} ({error})")
 
     @property
     def options(self) -> ReadOptions:
@@ -49,4 +115,4 @@ class Importer(ABC):
 
     @abstractmethod
     def issue_ids(self, origin: str) -> Iterator[str]:
-        """Of all issues that count."""
+        """Of all issues that count. What the listing lacks is in `missing`."""

@@ -13,12 +13,11 @@ from riskwarden.errors import RiskwardenError
 from riskwarden.sources.imports.connect import connect
 from riskwarden.sources.imports.importer import Importer, Scope
 from riskwarden.sources.options import ReadOptions
-from riskwarden.sources.trackers.hooks import VENDORS
 from riskwarden.sources.trackers.projects import projects_of
 from riskwarden.sources.translated import finished
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.base import seconds
-from riskwarden_schemas.config.sources import Vendor
+from riskwarden_schemas.config.sources import VENDORS
 from riskwarden_schemas.events import Event, Issue, Milestone
 
 Submit = Callable[[list[Event]], None]
@@ -39,7 +38,7 @@ def scheduled_imports(config: Config) -> list["ScheduledImport"]:
 class ScheduledImport:
     """The first run imports everything, and each later one what changed since the last that succeeded."""
 
-    def __init__(self, vendor: Vendor, config: Config) -> None:
+    def __init__(self, vendor: str, config: Config) -> None:
         self._vendor, self._config = vendor, config
         self._settings = config.sources.tracker(vendor)
         self.name = f"import-{vendor}"
@@ -63,7 +62,7 @@ class ScheduledImport:
                 raise errors[0]
             interval = timedelta(seconds=seconds(self._settings.reconcile_every))
             if self._reconciled is None or options.now - self._reconciled >= interval:
-                for project, origins in self._wholly_imported(options).items():
+                for project, origins in self._wholly_imported(importer).items():
                     self._reconcile(importer, project, origins, submit, known_issues(project))
                 self._reconciled = options.now
 
@@ -84,21 +83,24 @@ class ScheduledImport:
         if changed := [each for each in listed if latest[each.id] != sent.get(each.id)]:
             submit([*changed])
         self._sent[origin] = latest
-        since = self._imported.get(origin)
+        since, lacked = self._imported.get(origin), len(importer.missing)
         for page in importer.pages(Scope(origin, since and since - _OVERLAP), None):
             if page.events:
                 submit(finished(page.events, importer.options.now))
-        self._imported[origin] = started
+        # Milestones are listed anew each run, but issues that are missing must be asked for again.
+        if len(importer.missing) == lacked:
+            self._imported[origin] = started
+        importer.check_complete()
 
-    def _wholly_imported(self, options: ReadOptions) -> dict[str, list[str]]:
+    def _wholly_imported(self, importer: Importer) -> dict[str, list[str]]:
         """An issue missing from the imports may be in a part of its project that only sends hooks."""
         origins: dict[str, list[str]] = {}
         for origin in self._settings.imports:
-            for project in projects_of(self._vendor, origin, options):
+            for project in projects_of(self._vendor, importer.home(origin), importer.options):
                 origins.setdefault(project, []).append(origin)
         for project, parts in self._config.sources.projects.items():
-            imported = {origin.lower() for origin in origins.get(project, ())}
-            if any(pattern.lower() not in imported for pattern in getattr(parts, self._vendor)):
+            imported = {importer.home(origin).lower() for origin in origins.get(project, ())}
+            if any(pattern.lower() not in imported for pattern in parts.origins(self._vendor)):
                 origins.pop(project, None)
         return origins
 
@@ -113,6 +115,7 @@ class ScheduledImport:
         for _ in range(2):
             if missing:
                 missing.difference_update(chain.from_iterable(map(importer.issue_ids, origins)))
+                importer.check_complete()
         if len(missing) > max(held / 2, _FEW) or (len(missing) == held > 1):
             logger.warning(
                 "%s: %d of %d issues are not listed. None is dropped, as the token may have lost access",

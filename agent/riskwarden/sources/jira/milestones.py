@@ -1,15 +1,19 @@
-"""Jira's sprints and versions."""
+"""Jira's sprints, versions and epics."""
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from riskwarden.codec import EARLIEST_TIME
+from riskwarden.errors import InputError
 from riskwarden.sources.options import ReadOptions
 from riskwarden.sources.trackers.changelog import milestone_versions
-from riskwarden.sources.values import day_of, optional_time, shaped, title
+from riskwarden.sources.trackers.events import end_of
+from riskwarden.sources.values import day_of, optional_time, parse_time, shaped, title
 from riskwarden_schemas.events import Milestone
 
 _MOMENT = timedelta(seconds=1)
@@ -59,6 +63,11 @@ def version_id(number: object) -> str:
     return f"jira:version:{number}"
 
 
+def epic_id(key: str) -> str:
+    """By key, since Data Center's issues name their epic by nothing else."""
+    return f"jira:epic:{key}"
+
+
 def is_sprint(value: object) -> bool:
     """The sprint field's id differs between sites, but its values are unmistakable."""
     if isinstance(value, str):
@@ -94,6 +103,7 @@ def sprint_at(sprint: Sprint, project: str, time: datetime) -> Milestone:
         closed=closed,
         name=title(sprint.name),
         goal="commitment",
+        kind="sprint",
     )
 
 
@@ -110,38 +120,45 @@ def sprint_history(sprint: Sprint, project: str, seen: datetime, now: datetime) 
     return milestone_versions(replace(present, time=opened), opened)
 
 
-def version_at(version: Version, project: str, time: datetime, options: ReadOptions) -> Milestone:
-    due = day_of(version.release_date) or _shown_day(version.user_release_date)
+def version_at(
+    version: Version, project: str, time: datetime, options: ReadOptions, *, is_copy: bool = False
+) -> Milestone:
+    """A copy inside an issue leaves out the start. A date that cannot be read must not erase one either."""
+    start = day_of(version.start_date) or shown_day(version.user_start_date)
+    due = day_of(version.release_date) or shown_day(version.user_release_date)
+    unseen: list[Literal["start", "due"]] = []
+    if not start and (is_copy or version.user_start_date):
+        unseen.append("start")
+    if not due and version.user_release_date:
+        unseen.append("due")
     closed = None
     if version.released:
         # Jira keeps only the day of a release.
-        closed = min(_end_of(due, options), options.now) if due else time
+        closed = min(end_of(due, options), options.now) if due else time
     return Milestone(
         project,
         time,
         version_id(version.id),
-        start=day_of(version.start_date) or _shown_day(version.user_start_date),
+        start=start,
         due=due,
         closed=closed,
         name=title(version.name),
+        kind="release",
+        unseen=tuple(unseen),
     )
 
 
-def version_history(version: Version, project: str, seen: datetime, options: ReadOptions) -> list[Milestone]:
-    present = version_at(version, project, seen, options)
-    return milestone_versions(present, min(seen, present.closed or seen))
+def version_history(
+    version: Version, project: str, seen: datetime, options: ReadOptions, *, is_copy: bool = False
+) -> list[Milestone]:
+    """Known from its stated start on, so that a replay of the past has that start too."""
+    present = version_at(version, project, seen, options, is_copy=is_copy)
+    start = parse_time(present.start, options.zone) if present.start else seen
+    return milestone_versions(present, max(min(seen, start, present.closed or seen), EARLIEST_TIME))
 
 
-def _end_of(day: str, options: ReadOptions) -> datetime:
-    noon = datetime.fromisoformat(day).replace(hour=12, tzinfo=UTC)
-    if not 1900 < noon.year < 9999:
-        return options.now
-    return noon.replace(hour=23, minute=59, second=59, tzinfo=options.zone).astimezone(UTC)
-
-
-def _shown_day(text: str | None) -> str | None:
-    """A day as the site shows it. Only spellings that name the month leave no doubt."""
-    for spelling in ("%d/%b/%y", "%d/%b/%Y", "%Y-%m-%d"):
-        with suppress(ValueError):
-            return datetime.strptime(text or "", spelling).replace(tzinfo=UTC).date().isoformat()
+def shown_day(text: str | None) -> str | None:
+    """A day as the site shows it. None for one such as 01/02/27, which leaves a doubt."""
+    with suppress(InputError):
+        return day_of(text)
     return None

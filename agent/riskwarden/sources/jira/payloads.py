@@ -94,7 +94,12 @@ def translate_hook(document: Document, options: ReadOptions) -> list[Event]:
 def _issue_hook(
     hook: JiraHook, issue: JiraIssue, sent: datetime | None, deleted: bool, options: ReadOptions
 ) -> list[Event]:
-    reader = IssueReader(issue, Site(), options, hook.changelog.items or () if hook.changelog else ())
+    reader = IssueReader(
+        issue,
+        Site(options.config.sources.jira),
+        options,
+        hook.changelog.items or () if hook.changelog else (),
+    )
     commented = hook.comment.updated if isinstance(hook.comment, Comment) else None
     # A hook may be sent long after the change, so the issue's own time comes first.
     time = optional_time(reader.fields.updated or commented) or sent or options.now

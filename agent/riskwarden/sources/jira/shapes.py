@@ -6,12 +6,17 @@ from riskwarden.sources.jira.milestones import Version
 from riskwarden.sources.values import Document
 
 
-class Named(Struct):
+class Named(Struct, rename="camel"):
     name: str | None = None
+    untranslated_name: str | None = None
 
 
 class Keyed(Struct):
     key: str | None = None
+
+
+class Parent(Struct):
+    id: int | str | None = None
 
 
 class JiraStatus(Named, rename="camel"):
@@ -43,7 +48,10 @@ class Fields(Struct, rename="camel"):
     issuetype: IssueType | None = None
     project: Keyed | None = None
     fix_versions: list[Version] | None = None
+    parent: Parent | None = None
+    duedate: str | None = None
     timespent: float | None = None
+    aggregatetimespent: float | None = None
     worklog: WorkPage | list[WorkEntry] | None = None
     created: str | float | None = None
     updated: str | float | None = None
@@ -77,6 +85,7 @@ class Changelog(Struct):
 class JiraIssue(Struct):
     id: int | str
     key: str = ""
+    address: str = field(name="self", default="")
     fields: Document | None = None
     names: Document | None = None
     changelog: Changelog | None = None

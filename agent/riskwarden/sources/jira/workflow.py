@@ -1,45 +1,59 @@
-"""What Jira's statuses, resolutions and types mean."""
+"""What Jira's statuses and resolutions mean."""
 
-from typing import Literal
-
-from riskwarden.sources.values import fold, is_among
-from riskwarden_schemas.config.sources import Sources
+from riskwarden.sources.trackers.meanings import (
+    Guesses,
+    Outcome,
+    configured,
+    guess,
+    is_undelivered,
+    named_state,
+    outcome_of,
+)
+from riskwarden.sources.trackers.names import english
+from riskwarden.sources.values import is_among
+from riskwarden_schemas.config.sources import JiraSettings
 from riskwarden_schemas.events import IssueState
 
-# By key, as REST gives them, and by name, as exports do.
-_CATEGORIES: dict[str, IssueState] = {
-    **dict.fromkeys(("new", "todo"), "todo"),
-    **dict.fromkeys(("indeterminate", "inprogress"), "doing"),
-    **dict.fromkeys(("done", "complete", "completed"), "done"),
-}
-_TODO_STATUSES = (
-    *("To Do", "Open", "New", "Backlog", "Reopened", "Selected for Development", "Ready", "Triage"),
-    *("Ready for Dev", "Ready for Development", "Needs Triage", "Draft", "Planned", "Not Started"),
-)
-_DONE_STATUSES = ("Done", "Closed", "Resolved", "Complete", "Completed", "Released", "Fixed", "Shipped")
+_CATEGORY_KEYS: dict[str | None, IssueState] = {"new": "todo", "indeterminate": "doing", "done": "done"}
 
 
 def state_of(
-    status: str | None, category: str | None, resolution: str | None, sources: Sources
-) -> IssueState:
+    status: str | None, category: str | None, resolution: str | None, settings: JiraSettings
+) -> tuple[IssueState, Guesses]:
     """By the configured status, else by its category, else by its name and whether it is resolved."""
-    settings = sources.jira
-    name = fold(status or "")
-    state = next((state for each, state in settings.statuses.items() if fold(each) == name), None)
+    if english("resolutions", resolution) == "Unresolved":
+        resolution = None
+    guesses: Guesses = ()
+    state = configured(settings.statuses, status)
     # Boards without resolutions have a status such as "Won't do" instead.
-    given_up = state is None and is_among(status, settings.dropped_resolutions)
-    state = state or _CATEGORIES.get(fold(category or ""))
+    given_up = state is None and _is_given_up(status, settings)
+    # REST gives a category's key, and an export its name.
+    state = state or _CATEGORY_KEYS.get(category) or named_state(category)
     if state is None:
-        resolved = resolution and fold(resolution) != "unresolved"
-        if is_among(status, _TODO_STATUSES) or not (status or resolved):
-            return "todo"
-        state = "done" if resolved or given_up or is_among(status, _DONE_STATUSES) else "doing"
-    if state == "done" and (given_up or is_among(resolution, settings.dropped_resolutions)):
-        return "dropped"
-    return state
+        named = named_state(status)
+        if named == "todo" or not (status or resolution):
+            return "todo", ()
+        state = "done" if resolution or given_up or named in ("done", "dropped") else "doing"
+        if status and not (named or given_up):
+            guesses = guess("jira.statuses", state, status)
+    if state == "done" and given_up:
+        return "dropped", ()
+    if state == "done" and resolution:
+        state, doubt = _outcome(resolution, settings)
+        guesses += doubt
+    return state, guesses
 
 
-def kind_of(type_name: str | None, sources: Sources) -> Literal["bug", "task"] | None:
-    if not type_name:
-        return None
-    return "bug" if is_among(type_name, sources.bugs) else "task"
+def _outcome(resolution: str, settings: JiraSettings) -> tuple[Outcome, Guesses]:
+    if outcome := configured(settings.resolutions, resolution):
+        return outcome, ()
+    if settings.dropped_resolutions is None:
+        return outcome_of("jira", resolution)
+    return "dropped" if _is_given_up(resolution, settings) else "done", ()
+
+
+def _is_given_up(name: str | None, settings: JiraSettings) -> bool:
+    listed = settings.dropped_resolutions
+    if listed is None:
+        return is_undelivered(name)
+    return is_among(name, listed)

@@ -9,6 +9,10 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from riskwarden.codec import EARLIEST_TIME
+from riskwarden.sources.options import ReadOptions
+from riskwarden.sources.trackers.events import end_of
+from riskwarden.sources.values import parse_time
 from riskwarden_schemas.events import Milestone
 
 S = TypeVar("S", bound=Struct)
@@ -53,3 +57,12 @@ def milestone_versions(present: Milestone, opened: datetime) -> list[Milestone]:
     """Trackers keep no history of milestones, so this one had its present dates from `opened` on."""
     changes: list[Change[Milestone]] = [was(present.closed, closed=None)] if present.closed else []
     return [replace(state, time=time) for time, state in rewind(present, changes, opened, present.time)]
+
+
+def timebox_versions(listed: Milestone, options: ReadOptions) -> list[Milestone]:
+    """A milestone that only has days: known from its start, and a sprint is over when its last day is."""
+    end = end_of(listed.due, options) if listed.due and listed.kind == "sprint" else options.now
+    present = replace(listed, closed=end if end < options.now else None)
+    start = parse_time(listed.start, options.zone) if listed.start else listed.time
+    opened = max(min(start, listed.time), EARLIEST_TIME)
+    return milestone_versions(replace(present, time=opened) if present.closed else present, opened)

@@ -11,6 +11,7 @@ from riskwarden.sources.jira import workflow
 from riskwarden.sources.options import DEFAULT_PROJECT, ReadOptions
 from riskwarden.sources.tables import Table, is_missing
 from riskwarden.sources.tables.cells import quoted
+from riskwarden.sources.trackers.meanings import role_of
 from riskwarden.sources.values import estimate, is_among, title
 from riskwarden.sources.values.names import plain
 from riskwarden.sources.work_items.columns import find_columns
@@ -54,7 +55,8 @@ class _WorkItems:
         names, dues = self._texts("release"), self._times("release_due", may_lie_ahead=True)
         releases: dict[str, Milestone] = {}
         for row, key in self._keys():
-            if is_among(types[row], sources.left_out):
+            role, _ = role_of("jira", types[row], sources)
+            if role != "task" and role != "bug":
                 continue
             history = self._history(row)
             first, release = min(history), None
@@ -71,7 +73,7 @@ class _WorkItems:
                 first,
                 f"table:{key}",
                 "todo",
-                kind=workflow.kind_of(types[row], sources),
+                kind=role if types[row] else None,
                 points=estimate(points[row]) if points else None,
                 milestones=(release.id,) if release else (),
                 created=first,
@@ -131,7 +133,7 @@ class _WorkItems:
             self._resolutions[row],
             self._options.config.sources,
         )
-        said = workflow.state_of(status, None, resolution, sources) if status or resolution else None
+        said = workflow.state_of(status, None, resolution, sources.jira)[0] if status or resolution else None
         if said == "dropped" or self._cancelled[row] or is_among(status, _REMOVED):
             return "dropped"
         if is_among(status, _IN_PROGRESS):

@@ -1,0 +1,1 @@
+"""Azure DevOps Boards: service hooks, REST objects and the importer."""
