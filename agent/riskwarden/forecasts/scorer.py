@@ -7,6 +7,7 @@ from typing import Protocol, Self
 
 from riskwarden.forecasts.baseline import BaselineJudge
 from riskwarden.forecasts.cross_check import CrossChecker
+from riskwarden.forecasts.data_findings import DataReviewer
 from riskwarden.forecasts.models import Models
 from riskwarden.forecasts.reliability import ReliabilityForecaster
 from riskwarden.forecasts.risks import RiskPricer, RiskRanker
@@ -38,6 +39,7 @@ class Scorer:
             "risk": self.risks,
             "pricing": RiskPricer(),
             "cross-check": CrossChecker(config),
+            "data": DataReviewer(),
         }
         self._labels = {name: project.labels for name, project in config.projects.items()}
 
