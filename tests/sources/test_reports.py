@@ -190,9 +190,10 @@ def test_100_000_cases_are_accepted():
         ('<!DOCTYPE a [<!ENTITY b "c">]><testsuite name="&b;"/>', InputError, "entities"),
         ("<html/>", InputError, "root element is <html>"),
         ("", InputError, "empty"),
+        (f'<testsuite xmlns:a="{"u" * 600}"/>', TooLargeError, "namespace"),
         ("<testsuite>" * 100_000, TooLargeError, "nested"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_refusal_names_the_file_and_the_cause(text, kind, message, tmp_path):
     (tmp_path / "bad.xml").write_text(text)

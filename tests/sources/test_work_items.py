@@ -71,6 +71,8 @@ def test_columns_can_be_named():
     ("text", "message"),
     [
         (HEADER + "1,,@02,,\n1,,@03,,\n", "line 3.*also on line 2"),
+        (HEADER, "no work items"),
+        ("ID,Created,Shipped\n1,@02,@03\n", "if these are work items"),
         (HEADER + ",,@02,,\n", "needs an id"),
         (HEADER + "1,Done,@02,,\n", "done, but not when"),
         (HEADER + "1,,@02,,2027-06-01\n", "in the future"),

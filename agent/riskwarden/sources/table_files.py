@@ -1,5 +1,6 @@
 """The kinds of table, told apart by their headers. A new kind is its own file, and an entry in `KINDS`."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -9,10 +10,13 @@ from riskwarden.sources.failures import tables as failures
 from riskwarden.sources.jira import export
 from riskwarden.sources.options import DEFAULT_PROJECT, ReadOptions
 from riskwarden.sources.tables import Table, read_table
+from riskwarden.sources.tables.cells import quoted
 from riskwarden.sources.translated import finished
 from riskwarden.sources.work_items import columns as work_item_columns
 from riskwarden.sources.work_items.table import work_item_events
 from riskwarden_schemas.events import Event
+
+_DATE = re.compile(r"^(\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/. ]\w+[-/. ]\d\d)")
 
 
 class TableKind(NamedTuple):
@@ -31,6 +35,14 @@ def _failures(table: Table, options: ReadOptions) -> Sequence[Event]:
         raise InputError(
             f"{table.name}: a Jira export needs the column `Status`, and other work items `Done`"
         )
+    known = work_item_columns.find_columns(table.header, options)
+    if known.keys() >= {"id", "created"}:
+        for column, name in enumerate(table.header):
+            if column not in known.values() and any(map(_DATE.search, table.cells(column)[:100])):
+                raise InputError(
+                    f"{table.name}: if these are work items, name their columns, as in --column done=NAME; "
+                    f"if they are failures, leave out the column {quoted(name)}"
+                )
     project = options.project or DEFAULT_PROJECT
     return failures.failure_events(table, project, options.now, options.day_first, options.zone)
 

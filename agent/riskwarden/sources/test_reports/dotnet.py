@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 
 from riskwarden.sources.test_reports.junit import parse_seconds
 from riskwarden.sources.test_reports.outcomes import Outcome, RunReport, seconds_between
+from riskwarden.sources.values import MAX_TITLE_LENGTH
 
 _PASSES = ("passed", "pass", "warning", "completed", "passedbutrunaborted")
 _SKIPS = ("skipped", "skip", "notrun", "notexecuted", "inconclusive", "pending")
@@ -13,7 +14,7 @@ _SKIPS = ("skipped", "skip", "notrun", "notexecuted", "inconclusive", "pending")
 
 def read_trx(root: Element, report: RunReport, zone: tzinfo) -> None:
     classes = {
-        test.get("id"): method.get("className", "").partition(",")[0]
+        test.get("id"): method.get("className", "").partition(",")[0][:MAX_TITLE_LENGTH]
         for test in root.iterfind("{*}TestDefinitions/*")
         for method in test.iterfind("{*}TestMethod")
     }
@@ -56,7 +57,7 @@ def read_nunit(root: Element, report: RunReport, zone: tzinfo) -> None:
 
 
 def read_xunit(root: Element, report: RunReport, zone: tzinfo) -> None:
-    for assembly in root.iter("assembly"):
+    for assembly in root.findall("assembly") or [root]:
         for test in assembly.iter("test"):
             name, owner = test.get("name", ""), test.get("type", "")
             _add(report, name if name.startswith(owner) else f"{owner}.{name}", _outcome(test.get("result")))
@@ -86,4 +87,4 @@ def _add(report: RunReport, name: str, outcome: Outcome) -> None:
 
 def _file_name(assembly: Element) -> str:
     """Without its folder, which differs from one build machine to the next."""
-    return PureWindowsPath(assembly.get("name", "")).name or "assembly"
+    return PureWindowsPath(assembly.get("name", "")[-MAX_TITLE_LENGTH:]).name or "assembly"

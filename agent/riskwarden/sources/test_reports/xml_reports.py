@@ -21,10 +21,12 @@ _FORMATS: dict[str, Callable[[Element, RunReport, tzinfo], None]] = {
     "assembly": dotnet.read_xunit,
 }
 _PIECE = 2**15
-_MAX_PIECES = 2**9
+_MAX_PIECES = 2**7
 # Inside one root of our own, documents may follow one another, and none can declare an entity.
 _OPEN, _CLOSE = b'<reports xmlns:xsi="xsi">', b"</reports>"
 _DECLARATION = re.compile(rb"<\?xml\s[^<>\n]{0,200}\?>")
+# The parser copies a namespace into the name of each element.
+_LONG_NAMESPACE = re.compile(rb"""xmlns(?::[^\s=:]*+)?\s*+=\s*+(?:"[^"<]{500}|'[^'<]{500})""")
 _PROLOG = re.compile(r"<\?xml\s|<!DOCTYPE[^<>\[]{0,500}>")
 _FORBIDDEN = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _REFERENCE = re.compile(r"&#(?:([0-9]{1,8})|x([0-9a-fA-F]{1,8}));")
@@ -73,6 +75,8 @@ def _read(content: bytes, start: int, report: RunReport, zone: tzinfo) -> RunRep
         if is_whole:
             _refuse_text(root.tail)
 
+    if _LONG_NAMESPACE.search(content):
+        raise TooLargeError("an XML namespace is longer than 500 characters")
     if len(content) > 4 * MAX_TAGS and content.count(b"<") > MAX_TAGS:
         raise TooLargeError(f"it holds more than {MAX_TAGS:,} XML tags: split it")
     for piece in _pieces(content, start):

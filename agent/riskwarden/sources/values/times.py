@@ -1,16 +1,18 @@
 """The one parser of dates and times."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from functools import lru_cache
+from functools import cache
 
 from riskwarden.errors import InputError
 from riskwarden.sources.values.names import fold, plain
 from riskwarden.sources.values.numbers import parse_number
 
-# Those that Jira is translated into. English comes first, and the others are loaded only if it does not do.
-LANGUAGES = "en de fr es pt it nl pl ru cs sk sv da nb fi hu ro et is tr uk ja ko zh".split()  # noqa: SIM905
+# Those that Jira is translated into. They are loaded only when English does not do.
+LANGUAGES = tuple("en de fr es pt it nl pl ru cs sk sv da nb fi hu ro et is tr uk ja ko zh".split())  # noqa: SIM905
+_ENGLISH = ("en",)
 _MAX_LENGTH = 64
 _CLOCK = (
     r"(?:(?:t|,? +(?:at )?)(?:(?P<early_half>[^\W\d]+) ?)?"
@@ -128,39 +130,39 @@ def _zone(match: re.Match[str]) -> tzinfo | None:
     return UTC if match["utc"] else None
 
 
-@lru_cache(maxsize=1024)
 def _month(name: str) -> int:
-    """A month's name, or else a start of three letters or more that only one month has."""
-    name = fold(name)
-    started: set[int] = set()
-    for language in LANGUAGES:
-        for month, known in _month_names(language):
-            if known == name:
-                return month
-            if len(name) >= 3 and known.startswith(name):
-                started.add(month)
-        if language == "en" and started:
-            break
-    if len(started) != 1:
-        raise ValueError(f"{name!r} is not the name of a month")
-    return started.pop()
+    if month := _months(_ENGLISH).get(fold(name)) or _months(LANGUAGES).get(fold(name)):
+        return month
+    raise ValueError(f"{name!r} is not the name of a month")
 
 
-def _month_names(language: str) -> Iterator[tuple[int, str]]:
+@cache
+def _months(languages: tuple[str, ...]) -> dict[str, int]:
+    """By their names, and by the starts of three letters or more that only one month has."""
     from babel.dates import get_month_names
 
-    for context in ("format", "stand-alone"):
-        for width in ("abbreviated", "wide"):
-            names = get_month_names(width, context, language)
-            yield from ((month, fold(name)) for month, name in names.items())
+    names = {
+        fold(name): month
+        for language in languages
+        for context in ("format", "stand-alone")
+        for width in ("abbreviated", "wide")
+        for month, name in get_month_names(width, context, language).items()
+    }
+    starts = {(name[:length], month) for name, month in names.items() for length in range(3, len(name))}
+    counts = Counter(start for start, _ in starts)
+    return {start: month for start, month in starts if counts[start] == 1} | names
 
 
-@lru_cache(maxsize=1024)
 def _is_afternoon(half: str) -> bool:
+    for languages in (_ENGLISH, LANGUAGES):
+        if (found := _halves(languages).get(fold(half))) is not None:
+            return found
+    raise ValueError(f"{half.upper()!r} is neither AM nor PM; write a zone as an offset, such as +01:00")
+
+
+@cache
+def _halves(languages: tuple[str, ...]) -> dict[str, bool]:
     from babel.dates import get_period_names
 
-    for language in LANGUAGES:
-        names = get_period_names("abbreviated", "format", language)
-        if fold(half) in (halves := [fold(names["am"]), fold(names["pm"])]):
-            return fold(half) == halves[1]
-    raise ValueError(f"{half.upper()!r} is neither AM nor PM; write a zone as an offset, such as +01:00")
+    names = [get_period_names("abbreviated", "format", language) for language in languages]
+    return {fold(each[half]): half == "pm" for each in names for half in ("am", "pm")}

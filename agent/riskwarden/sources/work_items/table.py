@@ -35,6 +35,8 @@ class _WorkItems:
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self._table, self._options = table, options
         self._columns = find_columns(table.header, options)
+        if not table.rows:
+            raise InputError(f"{table.name}: it holds no work items")
         named = options.config.work_items.columns
         needed: tuple[WorkItemField, ...] = ("id", "created", "done", *named)
         for field in needed:
