@@ -54,7 +54,7 @@ LATER = event("issue", START + timedelta(days=1), id="9", state="todo")
     [
         (GREEN, {}, {}, "pass", "green"),
         (RED, {}, {}, "fail", "red.* a"),
-        (RED, {}, {"tests": {"quarantine": [{"tests": "a", "until": "2099-01-01"}]}}, "pass", "green"),
+        (RED, {}, {"tests": {"quarantine": [{"tests": "a", "until": "2099-01-01"}]}}, "pass", "1 test"),
         (RED, {}, {"gate": {"fail_when": [{"signal": "flaky_tests", "above": 9}]}}, "fail", "red"),
         ([*GREEN, ci_run(3, passed=(), skipped=2)], {}, {}, "unknown", "no test"),
         ([*GREEN, ci_run(300, branch="fix")], {}, {}, "unknown", "no test run"),

@@ -213,6 +213,8 @@ def _doubts(status: ProjectStatus, detail: Detail, settings: GateSettings) -> It
     health = detail.health or status.test_health
     if "tests" not in settings.ignore and health and (health.state == "unknown" or health.stale):
         yield _Check("unknown", health.note or "The last test runs do not show whether the tests pass")
+    if health and health.state == "green" and health.quarantined_count:
+        yield _Check("pass", f"Red, but in quarantine: {counted(health.quarantined_count, 'test')}")
     if detail.late_suites:
         late = some_of(detail.late_suites)
         yield _Check("unknown", f"No report of {late} has arrived for this run; if none will, name a suite")
