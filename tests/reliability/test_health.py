@@ -1,5 +1,6 @@
 import gzip
-from datetime import timedelta
+import json
+from datetime import UTC, datetime, timedelta
 from random import Random
 
 import msgspec
@@ -10,8 +11,11 @@ from riskwarden.forecasts.tests.backtest import backtest_runs, score_runs
 from riskwarden.state.stand_ins import STAND_IN
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import TestRun
+from tests.support.agents import AgentProcess
 from tests.support.needs import data
-from tests.support.reliability import DAY, at, ci_run, default_models, project_of
+from tests.support.processes import eventually
+from tests.support.processes import run as command
+from tests.support.reliability import DAY, START, at, ci_run, default_models, project_of
 
 HOUR = 3600
 TEN = tuple(f"t{number}" for number in range(10))
@@ -231,6 +235,30 @@ def test_any_branch_suite_or_commit_can_be_asked_about():
     ]
     assert [state(commit=letter * 7) for letter in "abcd"] == ["red", "green", "red", "unknown"]
     assert [state(run="0"), state(run="0", branch="fix[1]")] == ["red", "unknown"]
+
+
+def test_a_later_commit_does_not_speak_for_an_earlier_one():
+    quick = [run(0, "t1", suite="unit", commit="old"), run(1, suite="unit", commit="new")]
+    project = project_of([*quick, run(2, suite="slow", commit="old"), run(3, branch="v1", commit="old")])
+    states = [scorer_with().tests.health(project, at(0), commit=each).state for each in ("old", "new")]
+    assert states == ["red", "green"]
+
+
+def test_the_command_and_the_route_name_the_tests(tmp_path):
+    start = (datetime.now(UTC) - START).total_seconds() - HOUR
+    events = [run(0, flaky=("t2",), time=start), run(1, "[red]\x1b", "t1", time=start + 1, branch="main")]
+    (path := tmp_path / "runs.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(events))
+    with AgentProcess(tmp_path) as agent:
+        agent.send(*msgspec.to_builtins(events))
+        eventually(lambda: agent.project("p")["test_health"]["runs"] == 2)
+        answer = json.loads(command("tests", "p", "--url", agent.url, "--json").stdout)
+        assert answer == agent.project("p")["test_health"]
+        assert agent.get("/api/tests", project="p", branch="fix")["state"] == "unknown"
+        assert agent.http.get("/api/tests", params={"project": "p", "limit": 0}).status_code == 400
+    assert json.loads(command("tests", "p", "--file", path, "--json").stdout) == answer
+    shown = command("tests", "p", "--file", path, "--limit", "1").stdout
+    assert all(words in shown for words in ("p: red since", "[red]", "t2", "1 more"))
+    assert "\x1b" not in shown
 
 
 def test_owners_and_quarantine():

@@ -1,6 +1,6 @@
 """A project's test runs, in the order in which they were first seen to start."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from glob import escape
 from itertools import takewhile
@@ -14,7 +14,7 @@ from riskwarden.state.passed_names import KnownNames, PackedRun, PassedNames
 from riskwarden.state.run_fold import Checkpoint, Run, RunFold, Tally, rank_of
 from riskwarden.state.run_log import NEW_FAILURE, RunLog
 from riskwarden.state.suites import Suite
-from riskwarden.state.verdicts import SuiteKey, branch_name, counted_once, shard_name, suite_key
+from riskwarden.state.verdicts import SuiteKey, branch_name, counted_once, line_of, shard_name, suite_key
 from riskwarden.state.versions import supersedes, time_of
 from riskwarden_schemas.events import TestRun
 
@@ -102,35 +102,43 @@ class Runs:
         tally, suites = backfill.state.tally + fold.state.tally, backfill.state.suites | fold.state.suites
         return RunHistory(tally, suites, fold.log.merged(backfill.log), unlogged)
 
-    def history_of(self, branch: str, branches: tuple[str, ...], until: Run | None = None) -> RunHistory:
-        """Of one branch, up to a run. An unwatched one has only the runs that have not aged."""
+    def history_of(self, branch: str, branches: tuple[str, ...], ending: Sequence[Run] = ()) -> RunHistory:
+        """Of one branch. An unwatched one has only the runs that have not aged.
+
+        Given `ending`, it is of those runs and of the ones before them all, so no later code speaks for them.
+        """
         fold = self._folded(branches)
-        if suite_key(branch, None, branches)[1]:
-            if until is None or fold.runs[-1:] == [until]:
+        if is_watched := suite_key(branch, None, branches)[1]:
+            if not ending or fold.runs[-len(ending) :] == sorted(ending, key=rank_of):
                 return self.history(branches)
-            fold = self._new_fold(branches, (run for run in fold.runs if rank_of(run) <= rank_of(until)))
+            runs = fold.runs
         else:
-            own = [run for run in self._runs.values() if branch in _branches_of([run])]
-            fold = RunFold((escape(branch),), self._names)
-            fold.update({run.id: run for run in own if until is None or rank_of(run) <= rank_of(until)})
+            runs = [run for run in self._runs.values() if branch in _branches_of([run])]
+        if ending:
+            first = min(map(rank_of, ending))
+            runs = [*(run for run in runs if rank_of(run) < first), *ending]
+        fold = self._new_fold(branches) if is_watched else RunFold((escape(branch),), self._names)
+        fold.update({run.id: run for run in runs})
         return RunHistory(fold.state.tally, fold.state.suites, fold.log)
 
     def has(self, run: str | None = None, commit: str | None = None, branch: str | None = None) -> bool:
-        """Whether a report has arrived that fits all that is given. A commit may be shortened."""
-        return self.latest(run, commit, branch) is not None
+        return self.find(run, commit, branch) is not None
 
-    def latest(self, run: str | None, commit: str | None, branch: str | None) -> tuple[Run, str] | None:
-        """The last run that fits all that is given, and its branch."""
+    def find(
+        self, run: str | None, commit: str | None, branch: str | None, watched: tuple[str, ...] = ()
+    ) -> tuple[str, list[Run]] | None:
+        """A branch and its runs that fit all that is given. Of several it is a watched one, or the latest."""
         runs = self._runs.values() if run is None else [self._runs[run]] if run in self._runs else []
-        wanted = suite_key(branch, "", ("*",))
-        fitting = (
-            (each, branch_name(part.branch) or "main")
+        fitting = {
+            (each.started, each.id, branch_name(part.branch) or "main")
             for each in runs
             for part in each.parts.values()
-            if (commit is None or _same_commit(commit, part.commit or ""))
-            and (branch is None or suite_key(part.branch, "", ("*",)) == wanted)
-        )
-        return max(fitting, key=lambda each: (each[0].started, each[0].id, each[1]), default=None)
+            if commit is None or _same_commit(commit, part.commit or "")
+        }
+        if branch is None and fitting:
+            branch = max(fitting, key=lambda each: (suite_key(each[2], None, watched)[1], each))[2]
+        names = {name for _, name, on in fitting if line_of(on) == line_of(branch)}
+        return (branch_name(branch) or "main", [self._runs[name] for name in names]) if names else None
 
     def is_red(self, run: str, branches: tuple[str, ...]) -> bool:
         verdicts = self._folded(branches).verdicts(self._runs[run], is_open=False)
@@ -209,7 +217,7 @@ class Runs:
         self._fold = fold
         return fold
 
-    def _new_fold(self, branches: tuple[str, ...], runs: Iterable[Run]) -> RunFold:
+    def _new_fold(self, branches: tuple[str, ...], runs: Iterable[Run] = ()) -> RunFold:
         if aged := self._aged:
             start = Checkpoint(aged.tally, dict(aged.suites), aged.last, len(aged.log.outcomes))
             fold = RunFold(branches, self._names, start, RunLog(aged.log))
@@ -228,5 +236,6 @@ def _branches_of(runs: Iterable[Run]) -> set[str]:
 
 
 def _same_commit(one: str, other: str) -> bool:
-    shorter, longer = sorted((one, other), key=len)
-    return longer.startswith(shorter) if len(shorter) >= 7 else one == other
+    """A hash may be shortened to seven digits."""
+    shorter, longer = sorted((one.lower(), other.lower()), key=len)
+    return longer.startswith(shorter) if len(shorter) >= 7 else shorter == longer

@@ -1,5 +1,6 @@
 """One suite on one branch: which of its tests are red or flaky, and whether its last run was a whole one."""
 
+from bisect import bisect
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from math import ceil, log
@@ -63,6 +64,10 @@ class Flakes(Struct, frozen=True, gc=False):
     retried: tuple[int, ...] = ()
     evidence: FlakeEvidence | None = None
 
+    @property
+    def last(self) -> int:
+        return max(self.failed[-1:] + self.retried[-1:])
+
 
 _NO_FLAKES = Flakes()
 
@@ -94,7 +99,8 @@ class Suite(Struct):
     followed_by: tuple[SuiteKey, ...] = ()
 
     def copy(self) -> "Suite":
-        flakes = {name: each for name, each in self.flakes.items() if self.flakes_of(name) != _NO_FLAKES}
+        oldest = self.runs - RECENT_RUNS
+        flakes = {name: each for name, each in self.flakes.items() if each.last > oldest}
         return replace(self, red=dict(self.red), flakes=flakes)
 
     def usual_size(self) -> int:
@@ -104,11 +110,13 @@ class Suite(Struct):
         return sorted(self.sizes)[len(self.sizes) // 4] if self.sizes else 0
 
     def flakes_of(self, name: str) -> Flakes:
-        known, oldest = self.flakes.get(name, _NO_FLAKES), self.runs - RECENT_RUNS
-        failed, retried = (
-            tuple(run for run in runs if run > oldest) for runs in (known.failed, known.retried)
+        known, oldest = self.flakes.get(name), self.runs - RECENT_RUNS
+        if known is None or known.last <= oldest:
+            return _NO_FLAKES
+        failed, retried = known.failed, known.retried
+        return replace(
+            known, failed=failed[bisect(failed, oldest) :], retried=retried[bisect(retried, oldest) :]
         )
-        return Flakes(failed, retried, known.evidence) if failed or retried else _NO_FLAKES
 
     def add(self, verdict: SuiteVerdict, run: str, time: datetime) -> int:
         """Takes the next run, and returns its outcome."""
@@ -167,11 +175,7 @@ class Suite(Struct):
             self.red[name] = replace(test, absence=absence)
             if absence > 1 - 1e-9:
                 del self.red[name]
-        once, twice = (
-            share + _LASTING_WEIGHT * (sum(seen) / len(seen) - share) if seen else share
-            for share, seen in zip(self.lasting, lasted, strict=True)
-        )
-        self.lasting = once, twice
+        self.lasting = _updated(self.lasting[0], lasted[0]), _updated(self.lasting[1], lasted[1])
         for name in verdict.flakes:
             self._note_flake(name, "retry", retried=[self.runs])
             self.outcome |= FLAKY
@@ -276,3 +280,7 @@ class Suite(Struct):
         if name.endswith(STAND_IN):
             return 1
         return next((n for n, share in enumerate(self.lasting, 1) if share >= _LIKELY_TO_LAST), _BRIEF + 1)
+
+
+def _updated(share: float, seen: list[bool]) -> float:
+    return share + _LASTING_WEIGHT * (sum(seen) / len(seen) - share) if seen else share

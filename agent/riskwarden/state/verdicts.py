@@ -69,12 +69,17 @@ def branch_name(branch: str | None) -> str:
     return (branch or "").removeprefix("refs/heads/")
 
 
+def line_of(branch: str | None) -> str:
+    """The branch, with the trunk's usual names as one."""
+    return "" if branch_name(branch) in _TRUNKS else branch_name(branch)
+
+
 @lru_cache(maxsize=1024)
 def suite_key(branch: str | None, suite: str | None, patterns: tuple[str, ...]) -> tuple[SuiteKey, bool]:
     """The key, and whether its branch is watched."""
     name = branch_name(branch)
     is_watched = not name or any(fnmatchcase(name, pattern) for pattern in patterns)
-    return ("" if is_watched and name in _TRUNKS else name, suite or ""), is_watched
+    return (line_of(name) if is_watched else name, suite or ""), is_watched
 
 
 def counted_once(part: TestRun) -> TestRun:

@@ -38,7 +38,7 @@ class RunObservation(Struct):
         within_one = np.minimum(levels / np.maximum(next_fails, 1e-9) * len(_RECENT), len(_RECENT) - 1)
         one_run = np.take_along_axis(lengths, within_one.astype(np.intp), axis=1)
         # From there on, two short runs may come first.
-        return np.minimum(one_run, 2 * lengths[:, (levels * len(_RECENT)).astype(np.intp)])
+        return np.asarray(np.minimum(one_run, 2 * lengths[:, (levels * len(_RECENT)).astype(np.intp)]))
 
     @property
     def flaky_ratio(self) -> float | None:

@@ -116,10 +116,12 @@ class SourceForecast:
             status.mission_reliability = round(wait.survival(goals.mission), 6)
         positions = self._observation.discounted(self._positions[-MEMORY - 1 :])
         if by_runs:
+            trend = run_trend(by_runs.outcomes)
             self._add_by_runs(by_runs, outlook)
         else:
-            laplace, status.trend = laplace_trend(positions, quiet)
+            laplace, trend = laplace_trend(positions, quiet)
             status.laplace = round(laplace, 4)
+        status.trend = trend
         self._score_past(outlook)
         status.scored_forecasts, status.coverage = self._scorecard.summary(too_soon)
 
@@ -137,14 +139,13 @@ class SourceForecast:
         for horizon in self._target_horizons:
             questions.append((self._row, quiet, horizon, goals.growth))
         if goals.horizon is not None:
-            self._growths = growth_cases(goals.growth, status.trend)
+            self._growths = growth_cases(goals.growth, trend)
             questions += [(self._row, quiet, goals.horizon, growth) for growth in self._growths]
             status.horizon_seconds = goals.horizon
             self._reach = goals.horizon / observed
 
     def _add_by_runs(self, by_runs: RunObservation, outlook: Outlook) -> None:
         status = self.status
-        status.trend = run_trend(by_runs.outcomes)
         for clock, (row, quiet) in self._other_clocks.items():
             quantiles = outlook.wait(row, quiet).quantiles()
             if clock == "days":

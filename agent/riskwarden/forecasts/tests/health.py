@@ -12,7 +12,7 @@ from riskwarden.state.project import Project
 from riskwarden.state.run_fold import Run
 from riskwarden.state.runs import RunHistory
 from riskwarden.state.suites import Suite
-from riskwarden.state.verdicts import SuiteKey, branch_name, suite_key
+from riskwarden.state.verdicts import SuiteKey, branch_name, line_of, suite_key
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.status import ProjectStatus
 from riskwarden_schemas.status.findings import DataFinding
@@ -31,7 +31,7 @@ _EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzin
 class _Scope(NamedTuple):
     branch: str | None = None
     suite: str | None = None
-    until: Run | None = None
+    ending: Sequence[Run] = ()
 
 
 class _Memo(NamedTuple):
@@ -77,16 +77,16 @@ class TestHealthJudge:
     ) -> TestHealth:
         """Of one branch, watched or not, or else of all watched ones. Each list has at most `most` names.
 
-        With `run` or `commit`, it is that run's branch as it stood right after it.
+        With `run` or `commit`, it is their branch as their own runs left it.
         """
         scope = _Scope(branch_name(branch) or None, suite)
         if run or commit:
-            if not (found := project.runs.latest(run or None, commit or None, scope.branch)):
+            if not (found := project.runs.find(run or None, commit or None, scope.branch, self._branches)):
                 what = " of ".join(
                     filter(None, [f"run {run}" if run else "run", commit and f"commit {commit}"])
                 )
                 return TestHealth(state="unknown", note=f"No test {what} has arrived")
-            scope = _Scope(found[1], suite, found[0])
+            scope = _Scope(found[0], suite, found[1])
         return self._judge(project, project.moment(now), scope, most).health
 
     def _judge(self, project: Project, now: datetime, scope: _Scope, most: int) -> _Memo:
@@ -141,9 +141,9 @@ class TestHealthJudge:
         return _Memo(project.runs.revision, since, until, health, tests.findings())
 
     def _select(self, project: Project, scope: _Scope) -> tuple[RunHistory, dict[SuiteKey, Suite]]:
-        branch, name, until = scope
-        runs, wanted = project.runs, suite_key(branch, None, ("*",))[0][0]
-        history = runs.history_of(branch, self._branches, until) if branch else runs.history(self._branches)
+        branch, name, ending = scope
+        runs, wanted = project.runs, line_of(branch)
+        history = runs.history_of(branch, self._branches, ending) if branch else runs.history(self._branches)
         return history, {
             key: suite
             for key, suite in history.suites.items()
