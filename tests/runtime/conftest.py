@@ -36,8 +36,8 @@ def start_agent(tmp_path):
     """Starts agents in this process, and stops them after the test."""
     numbers = count(1)
 
-    def start(config=None, brokers=None, data="data", wait=True, **options):
-        url = f"http://127.0.0.1:{next(numbers)}"
+    def start(config=None, brokers=None, data="data", wait=True, url=None, **options):
+        url = url or f"http://127.0.0.1:{next(numbers)}"
         agent = Agent(read_config(config), data=tmp_path / data, brokers=brokers, url=url, **options)
         agent.start()
         if wait:

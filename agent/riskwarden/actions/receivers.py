@@ -26,15 +26,15 @@ class Receiver:
 
 def webhook_receivers(config: Config) -> dict[str, Receiver]:
     """By plan."""
-    receivers = {}
-    for plan in config.plans or ():
-        if plan.webhook is not None:
-            hook = Webhook(plan.webhook) if isinstance(plan.webhook, str) else plan.webhook
-            place = f"plan {plan.name!r}: `webhook`"
-            _check(place, hook.url, hook.headers)
-            key = _signing_key(place, config.actions.webhook_secret if hook.secret is None else hook.secret)
-            receivers[plan.name] = Receiver(hook.url, tuple(hook.headers.items()), key)
-    return receivers
+    return {
+        plan.name: _webhook(f"plan {plan.name!r}: `webhook`", plan.webhook, config)
+        for plan in config.plans or ()
+        if plan.webhook is not None
+    }
+
+
+def digest_receiver(config: Config) -> Receiver | None:
+    return config.digest and _webhook("`digest.webhook`", config.digest.webhook, config)
 
 
 def alertmanager_receivers(config: Config) -> list[Receiver]:
@@ -46,6 +46,13 @@ def alertmanager_receivers(config: Config) -> list[Receiver]:
         path = parts.path.rstrip("/").removesuffix(_ALERTS_PATH) + _ALERTS_PATH
         receivers.append(Receiver(parts._replace(path=path).geturl(), tuple(replica.headers.items())))
     return receivers
+
+
+def _webhook(place: str, written: str | Webhook, config: Config) -> Receiver:
+    hook = Webhook(written) if isinstance(written, str) else written
+    _check(place, hook.url, hook.headers)
+    key = _signing_key(place, config.actions.webhook_secret if hook.secret is None else hook.secret)
+    return Receiver(hook.url, tuple(hook.headers.items()), key)
 
 
 def _check(place: str, url: str, headers: dict[str, str]) -> None:

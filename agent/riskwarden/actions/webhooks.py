@@ -127,16 +127,20 @@ class Webhooks:
     async def _post(self, receiver: Receiver, delivery: Delivery, timeouts: int) -> Attempt:
         if self._closing:
             raise asyncio.CancelledError
-        key, body = delivery.transition.key, notification(delivery.transition)
-        headers = {"Idempotency-Key": key}
-        if receiver.signing_key is not None:
-            headers |= _signature(receiver.signing_key, key, body)
+        transition = delivery.transition
         self._in_flight += 1
         try:
-            # A receiver that is merely slow acts on every attempt, so each waits longer than the last.
-            return await self._transport.post("webhook", receiver, body, headers, 2 ** min(2 * timeouts, 4))
+            return await post(self._transport, receiver, transition.key, notification(transition), timeouts)
         finally:
             self._in_flight -= 1
+
+
+async def post(transport: Transport, receiver: Receiver, key: str, body: bytes, timeouts: int) -> Attempt:
+    """A receiver that is merely slow acts on every attempt, so after `timeouts` the wait is longer."""
+    headers = {"Idempotency-Key": key}
+    if receiver.signing_key is not None:
+        headers |= _signature(receiver.signing_key, key, body)
+    return await transport.post("webhook", receiver, body, headers, 4 ** min(timeouts, 2))
 
 
 def _signature(signing_key: bytes, key: str, body: bytes) -> dict[str, str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from riskwarden.actions.receivers import alertmanager_receivers, webhook_receivers
+from riskwarden.actions.receivers import alertmanager_receivers, digest_receiver, webhook_receivers
 from riskwarden.errors import InputError
 from riskwarden.plans.rules import compile_rules
 from riskwarden.signals.gate import gate_criteria
@@ -63,6 +63,7 @@ def check_plans(config: Config) -> None:
     """Raises InputError for a plan that could never fire, resolve or be delivered as written."""
     compile_rules(config)
     webhook_receivers(config)
+    digest_receiver(config)
     alertmanager_receivers(config)
     actions = config.actions
     if seconds(actions.timeout) <= 0 or seconds(actions.alert_resend) <= 0:

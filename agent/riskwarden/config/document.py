@@ -50,6 +50,8 @@ def _key(text: str) -> str:
 
 class _Loader(yaml.SafeLoader):
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        if node.tag == "tag:yaml.org,2002:int" and ":" in node.value:
+            return node.value  # A time of day, which YAML 1.1 would read as a number in base 60.
         try:
             return super().construct_object(node, deep)
         except (

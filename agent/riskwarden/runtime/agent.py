@@ -25,6 +25,7 @@ from riskwarden.runtime.engine import Engine
 from riskwarden.runtime.imports import Imports, undropped_issues
 from riskwarden.runtime.inspection import Inspector, Look, ProjectCopy
 from riskwarden.runtime.intake import no_room_for
+from riskwarden.runtime.partition import Partition
 from riskwarden.runtime.reloading import Reloader
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.base import seconds
@@ -84,6 +85,8 @@ class Agent:
         self._stopping = threading.Event()
         self._on_failure: Callable[[], None] = lambda: None
         self._failure: RiskwardenError | None = None
+        # Why the log cannot be used for now.
+        self.trouble: str | None = None
         self._turned, self._written = time.monotonic(), -math.inf
         self._date = utc_now()
         self.instruments.ready.set_function(lambda: self.ready)
@@ -215,7 +218,19 @@ class Agent:
 
     def runs(self, name: str) -> bool:
         """Whether scheduled work of this name falls to this replica: it does to one of them at a time."""
-        return self.ready and self.owns(name)
+        return self.ready and self._home(name) is not None and self.owns(name)
+
+    def last_run(self, name: str) -> datetime | None:
+        """When any replica last did the work of this name. Ask the one that `runs` it."""
+        with self._engine.lock:
+            return home.plans.last_runs.get(name) if (home := self._home(name)) else None
+
+    def note_run(self, name: str, moment: datetime) -> None:
+        """Waits for the commit, after which no restart or other replica does that work again."""
+        with self._engine.lock:
+            if home := self._home(name):
+                home.plans.note_run(name, moment)
+        self._engine.await_visible(time.monotonic(), _VISIBLE_SECONDS)
 
     def peers(self) -> list[str]:
         return sorted(self._log.roster.peers)
@@ -257,11 +272,14 @@ class Agent:
             pass
         return not self._stopping.is_set()
 
+    def _home(self, name: str) -> Partition | None:
+        return self._engine.partitions.get(home_of(name, self._log.roster.partitions))
+
     def _copies(self, projects: Iterable[str], keep: float) -> list[ProjectCopy]:
         copies = []
         for name in projects:
             with self._engine.lock:
-                if partition := self._engine.partitions.get(home_of(name, self._log.roster.partitions)):
+                if partition := self._home(name):
                     copies.append(partition.copies.get(name, keep))
         return copies
 
@@ -298,17 +316,16 @@ class Agent:
             self._engine.close()
 
     def _turn_until_stopped(self) -> None:
-        trouble = None
         while not self._stopping.is_set():
             self._turned = time.monotonic()
             self._follow_clock()
             try:
                 self._engine.turn()
             except UnavailableError as error:
-                if str(error) != trouble:
+                if str(error) != self.trouble:
                     logger.warning("%s; trying again", error)
-                trouble = str(error)
+                self.trouble = str(error)
                 self._stopping.wait(_RETRY_SECONDS)
-            if trouble and self._engine.log_up:
+            if self.trouble and self._engine.log_up:
                 logger.info("The log can be used again")
-                trouble = None
+                self.trouble = None

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Mapping
 from datetime import datetime
 
 import msgspec
+from msgspec import Struct
 
 from riskwarden.actions.dispatcher import Dispatcher
 from riskwarden.actions.messages import notification
@@ -19,10 +20,18 @@ from riskwarden_schemas.status.plans import DeliveryStatus, Transition
 logger = logging.getLogger(__name__)
 PLANS_PREFIX = "plans/"
 _DELIVERED = DeliveryStatus("delivered")
+_RUN_PREFIX = "run/"
+
+
+class _LastRun(Struct):
+    """Of scheduled work. Its name stands as the project, by which a restore finds its partition."""
+
+    project: str
+    time: datetime
 
 
 class PartitionPlans:
-    """For the engine's thread. Any thread may read `audit`, each project's committed trail."""
+    """Needs the engine's lock, but for `audit`, which is each project's committed trail."""
 
     def __init__(self, number: int, state: State, config: Config, url: str, dispatcher: Dispatcher) -> None:
         stored = {key.removeprefix(PLANS_PREFIX): state[key] for key in state if key.startswith(PLANS_PREFIX)}
@@ -32,6 +41,11 @@ class PartitionPlans:
         self._topics = _topics(config)
         self._made: list[Transition] = []
         self._producing: list[Delivery] = []
+        runs = [
+            msgspec.json.decode(stored[key], type=_LastRun) for key in stored if key.startswith(_RUN_PREFIX)
+        ]
+        self.last_runs = {each.project: each.time for each in runs}
+        self._new_runs: dict[str, _LastRun] = {}
         trail = self._evaluator.trail
         self.audit = {project: trail.read(project) for project in trail.projects()}
 
@@ -63,6 +77,9 @@ class PartitionPlans:
     def acknowledge(self, event: Acknowledgement) -> None:
         self._made += self._evaluator.acknowledge(event)
 
+    def note_run(self, name: str, time: datetime) -> None:
+        self.last_runs[name], self._new_runs[_RUN_PREFIX + name] = time, _LastRun(name, time)
+
     def prepare(self, refusals: Mapping[str, str]) -> Changes:
         """All since the last commit that succeeded. `refusals` are the topics that take nothing for now."""
         for delivery, status in self._dispatcher.results(self._number):
@@ -70,6 +87,8 @@ class PartitionPlans:
         for notice in self._evaluator.notices:
             self._outbox.add(notice)
         self._evaluator.notices.clear()
+        self._evaluator.changes |= self._new_runs
+        self._new_runs.clear()
         actions, self._producing = [], []
         for delivery in self._outbox.owed():
             if delivery.action == "kafka":

@@ -1,13 +1,15 @@
 """Lets any replica answer for any project, by asking the one that owns it."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
-from datetime import datetime
+from concurrent.futures import ThreadPoolExecutor
 from functools import wraps
 from typing import TypeVar
 
 import httpx
 import msgspec
+from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -15,16 +17,23 @@ from starlette.responses import Response
 
 from riskwarden.credentials import configured_token
 from riskwarden.errors import UnavailableError
-from riskwarden.forecasts.scorer import Scorer
-from riskwarden.state.project import Project
+from riskwarden.runtime.agent import Agent
+from riskwarden.runtime.inspection import Look
 from riskwarden.web.requests import agent_of
 from riskwarden_schemas.status import ProjectStatus, Status
 from riskwarden_schemas.status.plans import Transition
 
 T = TypeVar("T")
 Handler = Callable[[Request], Response]
+logger = logging.getLogger(__name__)
 # Marks a request from another replica, which is answered from this one's own projects.
-_FORWARDED = "X-Riskwarden-Forwarded"
+FORWARDED = "X-Riskwarden-Forwarded"
+# The answer says whose they are, such as `0 3 5/12`, because an address may lead to another replica.
+_PARTITIONS = "X-Riskwarden-Partitions"
+_WATCH_SECONDS = 0.5
+_ADVERTISE = "If this lasts, give each replica an `http.listen` or `http.advertise` that the others can reach"
+# Apart from the threads that take in events and serve metrics, which slow questions would use up.
+_questions = ThreadPoolExecutor(32, "question")
 
 
 def at_owner(parameter: str) -> Callable[[Handler], Callable[[Request], Awaitable[Response]]]:
@@ -34,13 +43,11 @@ def at_owner(parameter: str) -> Callable[[Handler], Callable[[Request], Awaitabl
         @wraps(handler)
         async def route(request: Request) -> Response:
             project = request.query_params.get(parameter)
-            owner = (
-                agent_of(request).locate(project) if project and _FORWARDED not in request.headers else None
-            )
+            owner = _owner_of(request, project) if project else None
             if owner is None:
-                return await run_in_threadpool(handler, request)
+                return await asyncio.wrap_future(_questions.submit(handler, request))
             answer = await ask_replica(
-                request, request.method, f"{owner}{request.url.path}?{request.url.query}"
+                request.app, request.method, f"{owner}{request.url.path}?{request.url.query}"
             )
             return Response(answer.content, answer.status_code, media_type=answer.headers.get("content-type"))
 
@@ -59,7 +66,7 @@ def project_status(request: Request, project: str) -> ProjectStatus:
     return status
 
 
-def inspect_project(request: Request, project: str, look: Callable[[Project, Scorer, datetime], T]) -> T:
+def inspect_project(request: Request, project: str, look: Look[T]) -> T:
     project_status(request, project)
     return agent_of(request).inspect(project, look)
 
@@ -84,35 +91,93 @@ async def whole_audit(request: Request) -> list[Transition]:
 
 def require_complete(request: Request) -> None:
     if not agent_of(request).complete:
-        raise UnavailableError("the agent is loading its state or cannot reach its log; try again shortly")
+        raise UnavailableError(
+            f"{agent_of(request).trouble or 'the agent is loading its state'}; try again shortly"
+        )
 
 
 async def from_peers(request: Request, path: str, shape: type[T]) -> list[T]:
-    peers = [] if _FORWARDED in request.headers else agent_of(request).peers()
-    return await _read_from(request, peers, path, shape)
+    """Raises UnavailableError unless they and this replica together answer for every partition."""
+    if FORWARDED in request.headers:
+        return []
+    roster = agent_of(request).roster
+    answers = await asyncio.gather(*(_read_from(request, peer, path) for peer in roster.peers))
+    answered = roster.own.union(*(_partitions_in(answer, roster.partitions) for answer in answers))
+    if missing := roster.partitions - len(answered):
+        raise UnavailableError(
+            f"no replica answered for {missing} of {roster.partitions} partitions. {_ADVERTISE}"
+        )
+    return [msgspec.json.decode(answer.content, type=shape) for answer in answers]
 
 
 async def from_owner(request: Request, project: str, path: str, shape: type[T]) -> T | None:
     """None if this replica owns the project."""
-    owner = agent_of(request).locate(project)
-    return None if owner is None else (await _read_from(request, [owner], path, shape))[0]
+    owner = _owner_of(request, project)
+    return (
+        None
+        if owner is None
+        else msgspec.json.decode((await _read_from(request, owner, path)).content, type=shape)
+    )
 
 
-async def _read_from(request: Request, peers: list[str], path: str, shape: type[T]) -> list[T]:
-    answers = await asyncio.gather(*(ask_replica(request, "GET", peer + path) for peer in peers))
-    for peer, answer in zip(peers, answers, strict=True):
-        if not answer.is_success:
-            raise UnavailableError(f"the replica at {peer} answered {answer.status_code}; try again shortly")
-    return [msgspec.json.decode(answer.content, type=shape) for answer in answers]
+def partitions_header(agent: Agent) -> tuple[bytes, bytes]:
+    roster = agent.roster
+    return _PARTITIONS.encode(), f"{' '.join(map(str, sorted(roster.own)))}/{roster.partitions}".encode()
 
 
-async def ask_replica(request: Request, method: str, url: str, body: bytes | None = None) -> httpx.Response:
-    client: httpx.AsyncClient = request.app.state.replicas
-    token = configured_token(agent_of(request).config.http)
-    headers = {_FORWARDED: "1"} | ({"Authorization": f"Bearer {token}"} if token else {})
+async def watch_replicas(app: Starlette) -> None:
+    """A replica that is cut off from Kafka can learn only from the others that its partitions have gone."""
+    agent: Agent = app.state.agent
+    warned = None
+    while True:
+        await asyncio.sleep(_WATCH_SECONDS)
+        roster = agent.roster
+        if agent.out_of_touch:
+            asked = (ask_replica(app, "GET", f"{peer}/-/ready", seconds=2) for peer in roster.peers)
+            for answer in await asyncio.gather(*asked, return_exceptions=True):
+                if isinstance(answer, BaseException):
+                    # It may own them by now. A broker outage alone leaves the series in place.
+                    agent.cede(() if agent.ready else roster.own)
+                elif answer.is_success:
+                    agent.cede(_partitions_in(answer, roster.partitions))
+        elif roster != warned and len(roster.own.union(*roster.peers.values())) < roster.partitions:
+            warned = roster
+            logger.error("Replicas share one address, so none can answer for all projects. %s", _ADVERTISE)
+
+
+def _owner_of(request: Request, project: str) -> str | None:
+    """Its URL, or None if it is this replica."""
+    agent = agent_of(request)
+    if agent.owns(project):
+        return None
+    if FORWARDED not in request.headers and (owner := agent.locate(project)):
+        return owner
+    require_complete(request)
+    raise UnavailableError(f"the owner of {project!r} cannot be asked. {_ADVERTISE}")
+
+
+async def _read_from(request: Request, peer: str, path: str) -> httpx.Response:
+    answer = await ask_replica(request.app, "GET", peer + path)
+    if not answer.is_success:
+        raise UnavailableError(f"the replica at {peer} answered {answer.status_code}; try again shortly")
+    return answer
+
+
+def _partitions_in(answer: httpx.Response, count: int) -> set[int]:
+    own, _, of = answer.headers.get(_PARTITIONS, "").partition("/")
+    return set(map(int, own.split())) if of == str(count) else set()
+
+
+async def ask_replica(
+    app: Starlette, method: str, url: str, body: bytes | None = None, seconds: float = 20
+) -> httpx.Response:
+    client: httpx.AsyncClient = app.state.replicas
+    token = configured_token(app.state.agent.config.http)
+    headers = {FORWARDED: "1"} | ({"Authorization": f"Bearer {token}"} if token else {})
     try:
-        return await client.request(method, url, headers=headers, content=body)
+        return await client.request(
+            method, url, headers=headers, content=body, timeout=httpx.Timeout(seconds, connect=2)
+        )
     except httpx.HTTPError:
-        raise UnavailableError(
-            f"the replica at {httpx.URL(url).netloc.decode()} does not answer; try again shortly"
-        ) from None
+        place = httpx.URL(url).netloc.decode()
+        raise UnavailableError(f"the replica at {place} does not answer. {_ADVERTISE}") from None

@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from riskwarden_schemas.config.base import Section
+from riskwarden_schemas.config.digest import DigestSettings
 from riskwarden_schemas.config.gate import GateSettings
 from riskwarden_schemas.config.http import HttpSettings
 from riskwarden_schemas.config.plans import ActionSettings, Plan
@@ -33,6 +34,7 @@ class Config(Section, frozen=True):
     plans: Annotated[tuple[Plan, ...] | None, Meta(description="Absent: the default conditions.")] = None
     gate: GateSettings = GateSettings()
     actions: ActionSettings = ActionSettings()
+    digest: DigestSettings | None = None
     sources: Sources = Sources()
     work_items: WorkItemSettings = WorkItemSettings()
     kafka: KafkaSettings = KafkaSettings()

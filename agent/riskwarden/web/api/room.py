@@ -32,7 +32,7 @@ async def check_room_elsewhere(request: Request, projects: Collection[str]) -> N
     for owner, names in by_owner.items():
         with suppress(UnavailableError, TimeoutError):
             async with asyncio.timeout(_PATIENCE_SECONDS):
-                answer = await ask_replica(request, "POST", owner + _PATH, msgspec.json.encode(names))
+                answer = await ask_replica(request.app, "POST", owner + _PATH, msgspec.json.encode(names))
             if answer.status_code == 400:
                 raise InputError(msgspec.json.decode(answer.content, type=Problem).error)
             asked.update(names)

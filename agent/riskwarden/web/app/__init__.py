@@ -1,5 +1,9 @@
 """The web application: every route behind one guard."""
 
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
 import httpx
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -11,9 +15,11 @@ from starlette.routing import Route
 from riskwarden.errors import RiskwardenError
 from riskwarden.metrics.page import CONTENT_TYPE, MetricsPage
 from riskwarden.runtime.agent import Agent
-from riskwarden.web.api import gate, intake, queries, risks, room, tests
+from riskwarden.web.api import digest, gate, intake, queries, risks, room, tests
+from riskwarden.web.app.digests import send_digests
 from riskwarden.web.app.guard import Guard, refuse
 from riskwarden.web.pages import routes as page
+from riskwarden.web.replicas import watch_replicas
 
 
 def create_app(agent: Agent, *, on_loopback: bool) -> Starlette:
@@ -38,13 +44,23 @@ def create_app(agent: Agent, *, on_loopback: bool) -> Starlette:
             *gate.ROUTES,
             *tests.ROUTES,
             *risks.ROUTES,
+            *digest.ROUTES,
             *room.ROUTES,
             *page.ROUTES,
         ],
+        lifespan=_in_the_background,
         middleware=[Middleware(Guard, on_loopback=on_loopback)],
         exception_handlers=dict.fromkeys((HTTPException, RiskwardenError, ClientDisconnect), refuse),
     )
     app.state.agent = agent
     app.state.had_room = set()
-    app.state.replicas = httpx.AsyncClient(trust_env=False, timeout=httpx.Timeout(20, connect=2))
+    app.state.replicas = httpx.AsyncClient(trust_env=False)
     return app
+
+
+@asynccontextmanager
+async def _in_the_background(app: Starlette) -> AsyncIterator[None]:
+    tasks = [asyncio.create_task(job(app)) for job in (watch_replicas, send_digests)]
+    yield
+    for task in tasks:
+        task.cancel()

@@ -3,12 +3,13 @@
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from riskwarden.errors import InputError, TooLargeError
 from riskwarden.sources.trackers.hooks import MAX_HOOK_BYTES
 from riskwarden.web.access import check_access
 from riskwarden.web.api.intake import is_signed_hook
+from riskwarden.web.replicas import FORWARDED, partitions_header
 from riskwarden.web.requests import agent_of, json_response
 from riskwarden.web.uploads import Uploads
 from riskwarden_schemas.receipts import Problem
@@ -26,19 +27,25 @@ class Guard:
         self._others = Uploads(4 * MAX_BODY_BYTES, MAX_BODY_BYTES)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in _PROBES:
+        if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
         request, answer = Request(scope), self._app
         config = request.state.config = agent_of(request).config
         try:
-            if not is_signed_hook(request):
+            if scope["path"] not in _PROBES and not is_signed_hook(request):
                 check_access(request.method, request.headers, config.http, on_loopback=self._on_loopback)
         except HTTPException as refusal:
             answer = await refuse(request, refusal)
+
+        async def send_to_replica(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], partitions_header(agent_of(request))]
+            await send(message)
+
         uploads = self._hooks if scope["path"].startswith("/hooks/") else self._others
         with uploads.open() as request.state.upload:
-            await answer(scope, receive, send)
+            await answer(scope, receive, send_to_replica if FORWARDED in request.headers else send)
 
 
 async def refuse(request: Request, error: Exception) -> Response:
