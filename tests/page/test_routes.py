@@ -152,7 +152,14 @@ def test_any_replica_serves_every_project(tmp_path):
         one.send(*(grave_risk(name, "R1") for name in names))
         eventually(lambda: 0 < one.metric("riskwarden_projects")[0] < len(names))
         eventually(lambda: one.http.get("/").text.count("1 plan firing") == len(names))
+        digest = other.get("/api/digest")["projects"]
+        assert {each["project"]: [item["kind"] for item in each["items"]] for each in digest} == {
+            name: ["risk", "plan"] for name in names
+        }
         for name in names:
+            revision = {"expert": "r1", "risk": "R1", "probability": "4", "probability_sure": "90"}
+            assert other.http.post("/assess", params={"project": name}, data=revision).is_redirect
+            assert other.get("/api/explain", project=name, risk="R1")["status"]["severity"][4] == 0.9
             assert_page(other.http.get("/project", params={"name": name}), 200, name, "Acknowledge")
             answer = other.http.post("/acknowledge", params={"project": name, "plan": "intolerable-risk"})
             assert answer.headers["location"] == f"project?name={name.replace('/', '%2F')}#plans"

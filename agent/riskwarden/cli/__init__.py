@@ -14,6 +14,7 @@ COMMANDS = {
     "tests": "riskwarden.cli.reliability.tests",
     "forecast": "riskwarden.cli.reliability.forecast",
     "rank": "riskwarden.cli.risks.rank",
+    "digest": "riskwarden.cli.risks.digest",
     "import": "riskwarden.cli.data.backfill",
     "check": "riskwarden.cli.operations.check",
     "audit": "riskwarden.cli.plans.audit",

@@ -19,7 +19,8 @@ _LEAST_DAYS, _LEAST_SHARE, _LEAST_CHANCE = 2, 0.1, 0.15
 
 
 def changes(before: ProjectStatus, after: ProjectStatus, zone: tzinfo) -> Iterator[DigestItem]:
-    watched = watched_milestones(after)
+    # A dead tracker looks like a team that has stopped, which is no news about the team.
+    watched = {} if "tracker" in after.silent_feeds else watched_milestones(after)
     moves = [
         item
         for key, milestone in watched.items()

@@ -13,7 +13,7 @@ from riskwarden_schemas.status.findings import ProjectState
 STATE_WORDS: dict[ProjectState, str] = {
     "at-risk": "at risk",
     "stale": "stale",
-    "watch": "to watch",
+    "watch": "on watch",
     "unknown": "unknown",
     "on-track": "on track",
 }

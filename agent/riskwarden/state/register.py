@@ -2,7 +2,7 @@
 
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
@@ -47,7 +47,8 @@ class RiskVersions:
             entries = _until(entries, until)
             experts = [past for versions in experts if (past := _until(versions, until))]
         names = []
-        for versions in (entries, *experts):
+        histories: list[Sequence[Assessment | Risk]] = [entries, *experts]
+        for versions in histories:
             for version in reversed(versions):
                 if version.name:
                     names.append((version.time, _sent(version), version.name))

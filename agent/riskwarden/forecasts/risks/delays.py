@@ -80,8 +80,9 @@ def _first_reaching(rows: Floats, chance: float) -> Floats:
     after = np.minimum((rows < chance - _ROUNDING).sum(axis=1), rows.shape[1] - 1)
     each = np.arange(len(rows))
     high, low = rows[each, after], rows[each, np.maximum(after - 1, 0)]
-    back: Floats = np.clip((high - chance) / np.maximum(high - low, _ROUNDING), 0, 1)
-    return np.maximum(after - back, 0)
+    back = np.clip((high - chance) / np.maximum(high - low, _ROUNDING), 0, 1)
+    indices: Floats = np.maximum(after - back, 0)
+    return indices
 
 
 def _on_grid(delay: Delay, step: float) -> Floats:

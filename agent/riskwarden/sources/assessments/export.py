@@ -51,7 +51,7 @@ def _row(risk: RiskStatus) -> list[Cell]:
         *(risk.severity or _UNKNOWN),
         risk.status,
         risk.mitigation,
-        risk.mitigation_due and risk.mitigation_due.isoformat(),
+        risk.mitigation_due.isoformat() if risk.mitigation_due else None,
         delay_text(risk.delay_days) if isinstance(risk.delay_days, tuple) else risk.delay_days,
         ", ".join(risk.milestones or ()),
         risk.chance,

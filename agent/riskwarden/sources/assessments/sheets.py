@@ -169,7 +169,8 @@ class _Sheet:
     def _row_risks(self) -> list[str]:
         """A risk may be named only on the first of its rows."""
         named = (self._name(row, self.columns.risk, self._risks) for row in range(len(self._table.rows)))
-        return list(accumulate(named, lambda above, name: name or above))
+        risks: Iterator[str] = accumulate(named, lambda above, name: name or above)
+        return list(risks)
 
     @cached_property
     def _times(self) -> list[datetime]:
