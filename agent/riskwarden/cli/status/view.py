@@ -64,6 +64,9 @@ def describe_milestone(
     dates = [f"likely {day(milestone.finish_p50)}, 85% by {day(milestone.finish_p85)}"]
     forecast = "; ".join(filter(None, [", ".join(known), *(dates if milestone.finish_p50 else ())]))
     yield _indented(forecast[:1].upper() + forecast[1:] or "No forecast yet", "bold")
+    if priced := milestone.with_risks:
+        figures = f"{percent(priced.schedule)} on schedule; likely {day(priced.finish_p50)}"
+        yield _indented(f"With the experts' risks: {figures}, 85% by {day(priced.finish_p85)}")
     for reason in milestone.reasons if why else ():
         yield _indented(reason.text, "dim")
 
