@@ -10,7 +10,7 @@ from riskwarden.plans import dry_run as dry_run_module
 from riskwarden.plans.evaluator import PlanEvaluator
 from riskwarden.replay import replay
 from riskwarden.state.portfolio import Portfolio
-from riskwarden_schemas.events import Acknowledgement, Assessment, Failure, Retirement
+from riskwarden_schemas.events import Acknowledgement, Assessment, Failure, Retirement, Risk
 from tests.plans.desk import HOOK, LATE, configured
 from tests.support.milestones import day, default_models, sprint
 from tests.support.processes import run
@@ -40,6 +40,11 @@ def test_it_shows_each_transition_at_its_own_time():
         (day(3), "acknowledged"),
         (day(40), "project retired"),
     ]
+
+
+def test_closing_a_risk_resolves_its_plan():
+    events = [view(0, "high"), Risk("web", day(2), "R1", status="closed")]
+    assert timeline(events, configured(FREEZE), at=5) == [(day(0), "crossed"), (day(2), "finished")]
 
 
 def test_silence_fires_between_events():

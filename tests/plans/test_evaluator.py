@@ -152,6 +152,37 @@ def test_a_project_is_ready_after_a_pause_in_its_history_or_ten_minutes(monkeypa
         assert loading.release(second, 2) == {32: ["import"], 600: ["always late"]}.get(second, [])
 
 
+def test_an_import_whose_pages_come_slowly_is_waited_for(monkeypatch):
+    loading, ready = LoadingProjects(), []
+    # The milestones, then a page of issues every six seconds, and later a few late events.
+    pieces = {0: 3, 6: 100, 12: 100, 18: 100, 45: 1, 50: 1}
+    for second in range(60):
+        monkeypatch.setattr(time, "monotonic", lambda second=second: second)
+        loading.note(["web"] * pieces.get(second, 0))
+        ready += [second] * len(loading.release(second, 2))
+    assert ready == [2, 30, 47, 52]
+
+
+def test_an_overdue_milestone_goes_on_firing_and_a_dormant_one_raises_no_alarm():
+    desk = Desk(configured(LATE))
+    assert desk.show(sprint(0.0, state="dormant")) == []
+    assert desk.show(sprint(0.4)) == ["firing"]
+    assert desk.show(sprint(0.0, state="overdue")) == desk.show(sprint(None, state="overdue")) == []
+    assert desk.show(sprint(0.9, state="dormant")) == ["resolved"]
+    assert desk.made[0].cause == "dormant"
+    assert desk.states() == {}
+
+
+@pytest.mark.parametrize(("stored_as", "made"), [(b"", []), (b',"format":2', ["firing"])])
+def test_an_upgrade_repeats_no_alarm_that_ended_on_the_due_date(stored_as, made):
+    desk = Desk(configured(LATE))
+    desk.show(sprint(0.4))
+    desk.show(sprint(0.0, state="finished"))
+    desk.stored = {key: value.replace(b',"format":2', stored_as) for key, value in desk.stored.items()}
+    desk.restart()
+    assert desk.show(sprint(0.0, state="overdue")) == made
+
+
 def test_a_pending_plan_says_when_it_will_fire():
     desk = Desk(configured(LATE + ", for: 12h, description: Cut the scope."))
     desk.show(sprint(0.4))

@@ -229,6 +229,13 @@ def test_a_schedule_finds_changes_and_deletions_and_repeats_nothing(vendor):
     assert counts(schedule.events) == {ORIGINS[vendor]: {"todo": 5, "done": 1, "dropped": 1}}
 
 
+def test_only_the_replica_that_holds_a_project_imports_it():
+    with serving(tracker_of("github", 7)) as tracker:
+        schedule = Schedule("github", tracker, projects={"web": {"github": ["acme/*"]}})
+        assert schedule.run(lambda project: project != "web") == tracker.requests == []
+        assert schedule.run(lambda project: project == "web")
+
+
 def test_an_issue_that_a_shifting_page_hides_is_not_dropped():
     with serving(tracker_of("github", 7)) as tracker:
         schedule = Schedule("github", tracker)

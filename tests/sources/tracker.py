@@ -131,13 +131,13 @@ class Schedule:
         [self._job] = scheduled_imports(msgspec.convert({"sources": {vendor: settings, **sources}}, Config))
         self.events = []
 
-    def run(self):
+    def run(self, runs=lambda project: True):
         before = len(self.events)
-        self._job.run(self.events.extend, self._known)
+        self._job.run(self.events.extend, self._known, runs)
         return self.events[before:]
 
     def _known(self, project):
-        issues = fold(self.events)[project].backlog.issues
+        issues = fold(self.events)[project].backlog.issues if self.events else {}
         return [name for name, versions in issues.items() if versions[-1].state != "dropped"]
 
 

@@ -23,6 +23,7 @@ def subject_id(transition: Transition) -> SubjectId:
 class _AuditEntry(Struct, frozen=True):
     number: int
     transition: Transition
+    format: int = 1
 
 
 class AuditTrail:
@@ -34,9 +35,15 @@ class AuditTrail:
         entries = [
             msgspec.json.decode(stored[key], type=_AuditEntry) for key in stored if key.startswith(_PREFIX)
         ]
-        for entry in sorted(entries, key=lambda each: each.number):
+        entries.sort(key=lambda each: each.number)
+        for entry in entries:
             self._projects[entry.transition.project][entry.transition.key] = entry
         self._last_number = max((entry.number for entry in entries), default=0)
+        # Format 1 ended a plan on its milestone's due date. One that is now overdue has had its alarm.
+        latest = {subject_id(entry.transition): entry for entry in entries}
+        self.ended_when_due = {
+            key for key, each in latest.items() if (each.format, each.transition.cause) == (1, "finished")
+        }
 
     def record(self, draft: Transition, keep: int) -> Transition:
         """Gives a transition its key, and keeps the latest `keep` of its project."""
@@ -44,7 +51,7 @@ class AuditTrail:
         identity = msgspec.json.encode((*subject_id(draft), draft.time, self._last_number))
         transition = replace(draft, key=sha256(identity).hexdigest()[:32])
         entries = self._projects[transition.project]
-        entry = _AuditEntry(self._last_number, transition)
+        entry = _AuditEntry(self._last_number, transition, format=2)
         entries[transition.key] = self._changes[_PREFIX + transition.key] = entry
         while len(entries) > keep:
             oldest = next(iter(entries))
@@ -64,7 +71,7 @@ class AuditTrail:
         if entry is None:
             return {}
         noted = replace(entry.transition, deliveries=entry.transition.deliveries | {action: status})
-        return {_PREFIX + transition.key: _AuditEntry(entry.number, noted)}
+        return {_PREFIX + transition.key: replace(entry, transition=noted)}
 
     def deliveries(self, transition: Transition) -> dict[Action, DeliveryStatus]:
         entry = self._projects[transition.project].get(transition.key)

@@ -191,7 +191,9 @@ class PlanEvaluator:
                 if value is not None:
                     known.append(key)
                     if watch is None and ready and rule.when.holds(value):
-                        watch = Watch(project, *key)
+                        overdue = getattr(about, "state", None) == "overdue"
+                        if not (overdue and (project, *key) in self.trail.ended_when_due):
+                            watch = Watch(project, *key)
                     if rule.subject.kind == "feed" and rule.when.threshold >= value:
                         # Silence grows with no event to prompt a review.
                         wake.append(now + timedelta(seconds=min(rule.when.threshold - value, 1e9) + 0.001))

@@ -63,11 +63,9 @@ class Imports:
     def _run(self, job: ScheduledImport) -> None:
         if not self._await_ready():
             return
-        outcome = "failed"
         try:
-            job.run(self._submit, self._known_issues)
-            outcome = "succeeded"
-        except RiskwardenError as error:
-            logger.error("%s failed: %s", job.name, error)
-        finally:
-            self._counter.labels(job.name, outcome).inc()
+            if job.run(self._submit, self._known_issues, self._runs):
+                self._counter.labels(job.name, "succeeded").inc()
+        except Exception as error:
+            logger.error("%s failed: %s", job.name, error, exc_info=not isinstance(error, RiskwardenError))
+            self._counter.labels(job.name, "failed").inc()

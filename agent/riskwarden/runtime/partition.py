@@ -249,7 +249,7 @@ class Partition:
         for record in late:
             if record.time < self._oldest.get(record.project, live):
                 self._oldest[record.project] = record.time
-        self._loading.note(set(map(project_of, late)))
+        self._loading.note(map(project_of, late))
 
     def _note_changed(self, now: datetime) -> None:
         for name in self.portfolio.changed:

@@ -12,7 +12,6 @@ Cause = Literal[
     "cleared",
     "finished",
     "dormant",
-    "risk closed",
     "plan removed",
     "project retired",
     "acknowledged",

@@ -48,12 +48,18 @@ class ScheduledImport:
         self._reconciled: datetime | None = None
         self._sent: dict[str, dict[str, Milestone]] = {}
 
-    def run(self, submit: Submit, known_issues: KnownIssues) -> None:
-        """Raises the first RiskwardenError, after trying every key or path."""
-        errors = []
+    def run(self, submit: Submit, known_issues: KnownIssues, runs: Callable[[str], bool]) -> bool:
+        """Imports each key or path whose project this replica `runs`, and returns whether there was one.
+
+        Raises the first RiskwardenError, after trying them all.
+        """
+        errors, worked = [], False
         options = ReadOptions(self._config, datetime.now(UTC))
         with connect(self._vendor, None, options, self._stopping) as importer:
             for origin in self._settings.imports:
+                if not runs(min(projects_of(self._vendor, importer.home(origin), options), default=origin)):
+                    continue
+                worked = True
                 try:
                     self._import(importer, origin, submit)
                 except RiskwardenError as error:
@@ -65,6 +71,7 @@ class ScheduledImport:
                 for project, origins in self._wholly_imported(importer).items():
                     self._reconcile(importer, project, origins, submit, known_issues(project))
                 self._reconciled = options.now
+        return worked
 
     def stop(self) -> None:
         """Ends a run that is under way, at its next request."""
