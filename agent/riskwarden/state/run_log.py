@@ -17,6 +17,11 @@ _STRETCHES = bytes(range(STRETCH, 256))
 _FLOAT = np.dtype("<f8")
 
 
+def marking(bits: int) -> bytes:
+    """A table for `bytes.translate`, which gives 1 for an outcome with any of these bits, or else 0."""
+    return bytes(bool(outcome & bits) for outcome in range(256))
+
+
 class StoredRunLog(Struct):
     times: bytes
     seconds: bytes

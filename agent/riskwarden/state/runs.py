@@ -12,7 +12,7 @@ from riskwarden.state.aged_ids import AgedIds
 from riskwarden.state.aged_runs import AgedRuns, RunsSummary
 from riskwarden.state.passed_names import KnownNames, PackedRun, PassedNames
 from riskwarden.state.run_fold import Checkpoint, Run, RunFold, Tally, rank_of
-from riskwarden.state.run_log import NEW_FAILURE, RunLog
+from riskwarden.state.run_log import NEW_FAILURE, RunLog, marking
 from riskwarden.state.suites import Suite
 from riskwarden.state.verdicts import SuiteKey, branch_name, counted_once, line_of, shard_name, suite_key
 from riskwarden.state.versions import supersedes, time_of
@@ -34,7 +34,7 @@ class RunHistory(Struct):
         return self.unlogged_failures + self.log.outcomes.translate(_IS_FAILURE).count(1)
 
 
-_IS_FAILURE = bytes(bool(outcome & NEW_FAILURE) for outcome in range(256))
+_IS_FAILURE = marking(NEW_FAILURE)
 
 
 class Runs:

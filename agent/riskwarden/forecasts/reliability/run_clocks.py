@@ -9,11 +9,12 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from riskwarden.forecasts.reliability.features import MEMORY, Floats
-from riskwarden.state.run_log import FLAKY, GREEN, NEW_FAILURE, STRETCH, RunLog
+from riskwarden.forecasts.reliability.features import MEMORY, MIN_INTERVALS, Floats
+from riskwarden.state.run_log import FLAKY, GREEN, NEW_FAILURE, STRETCH, RunLog, marking
 from riskwarden.state.suites import RECENT_RUNS
 
 Clock = Literal["runs", "days"]
+_IS_FLAKY = marking(FLAKY)
 _DAY = 86400.0
 _RECENT = np.arange(30)
 
@@ -43,7 +44,7 @@ class RunObservation(Struct):
     @property
     def flaky_ratio(self) -> float | None:
         recent = self.outcomes[-RECENT_RUNS:]
-        return sum(bool(outcome & FLAKY) for outcome in recent) / len(recent) if recent else None
+        return recent.translate(_IS_FLAKY).count(1) / len(recent) if recent else None
 
 
 def observe_runs(log: RunLog) -> tuple[list[float], float, RunObservation]:
@@ -55,11 +56,11 @@ def observe_runs(log: RunLog) -> tuple[list[float], float, RunObservation]:
     lengths = np.array(log.seconds)
     seconds = (lengths * counted).cumsum()
     positions = [0.0, *seconds[failed].tolist()]
-    if outcomes.max() >= STRETCH:
+    if not log.outcomes.isascii():  # Some are stretches.
         real = outcomes < STRETCH
         times, lengths, counted, failed = times[real], lengths[real], counted[real], failed[real]
     clocks: dict[Clock, tuple[Floats, float]] = {}
-    if len(places := failed.nonzero()[0]):
+    if len(places := failed.nonzero()[0]) >= MIN_INTERVALS:
         runs, last = counted.cumsum(dtype=np.float64), places[-1]
         quiet_days = float((times[last + 1 :] - times[last:-1]) @ counted[last + 1 :]) / _DAY
         days = np.concatenate([[0.0], (times[places] - times[0]) / _DAY])

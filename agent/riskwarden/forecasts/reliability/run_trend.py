@@ -6,7 +6,7 @@ import numpy as np
 
 from riskwarden.forecasts.reliability.features import Floats
 from riskwarden.forecasts.reliability.trend import Trend
-from riskwarden.state.run_log import GREEN, NEW_FAILURE, RED, REMEMBERED_OUTCOMES
+from riskwarden.state.run_log import GREEN, NEW_FAILURE, RED, REMEMBERED_OUTCOMES, marking
 
 _LEAST_AFTER, _LEAST_BEFORE, _MOST_BEFORE = 10, 20, 150
 # A rise that is older than this many runs is the new normal.
@@ -21,7 +21,7 @@ def _reading(marked: int, *, doubtful: bool) -> tuple[bytes, bytes]:
     """Arguments of `bytes.translate` that give 1 for a marked outcome and 0 for a clean one."""
     clean = {each for each in range(256) if each & GREEN or (doubtful and not each & RED)}
     dropped = bytes(each for each in range(256) if not each & marked and each not in clean)
-    return bytes(bool(each & marked) for each in range(256)), dropped
+    return marking(marked), dropped
 
 
 # A run that proves nothing can neither show an improvement nor, by dropping out, a decline.
@@ -31,6 +31,8 @@ _FOR_FALLS = [_reading(marked, doubtful=False) for marked in (NEW_FAILURE, RED)]
 
 def run_trend(outcomes: bytes) -> Trend:
     """By how often tests newly fail, and by how often runs are red. The most recent clear change decides."""
+    if len(outcomes) < _LEAST_AFTER + _LEAST_BEFORE:
+        return "stable"
     rises = [_changes(outcomes.translate(*each))[:_RECENT_RISE] for each in _FOR_RISES]
     falls = [-_changes(outcomes.translate(*each)) for each in _FOR_FALLS]
     rise, fall = _latest(rises, _WORSENING), _latest(falls, _IMPROVING)

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from riskwarden.forecasts.tests.next_run import chance_of_red
+from riskwarden.forecasts.tests.next_run import chances_of_red
 from riskwarden.state.runs import Runs
 from riskwarden.state.verdicts import suite_key
 from riskwarden_schemas.events import Event, TestRun
@@ -44,14 +44,15 @@ def backtest_runs(events: Iterable[Event], branches: tuple[str, ...]) -> list[Ru
 
 def _trials(parts: list[TestRun], branches: tuple[str, ...]) -> Iterator[RunTrial]:
     runs = Runs()
-    said: dict[str, tuple[TestRun, float | None]] = {}
+    known: dict[str, tuple[TestRun, bytes]] = {}
     for part in sorted(parts, key=lambda part: (part.time, part.id)):
-        if part.id not in said and suite_key(part.branch, part.suite, branches)[1]:
-            said[part.id] = part, chance_of_red(runs.history(branches).log.recent())
+        if part.id not in known and suite_key(part.branch, part.suite, branches)[1]:
+            known[part.id] = part, runs.history(branches).log.recent()
         runs.add(part)
-    for name, (first, probability) in said.items():
-        if probability is not None:
-            yield RunTrial(first.project, name, first.time, probability, runs.is_red(name, branches))
+    chances = chances_of_red(outcomes for _, outcomes in known.values())
+    for name, (first, outcomes) in known.items():
+        if outcomes:
+            yield RunTrial(first.project, name, first.time, chances[outcomes], runs.is_red(name, branches))
 
 
 def score_runs(trials: Sequence[RunTrial]) -> list[RunScores]:

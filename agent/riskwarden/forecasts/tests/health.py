@@ -6,7 +6,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from riskwarden.forecasts.tests.listing import NamedTests, shown_branch
-from riskwarden.forecasts.tests.next_run import chance_of_red, of_one_suite
+from riskwarden.forecasts.tests.next_run import chances_of_red, of_one_suite
 from riskwarden.forecasts.tests.ownership import TestRules, expiry
 from riskwarden.state.project import Project
 from riskwarden.state.run_fold import Run
@@ -27,6 +27,9 @@ _WORST_FIRST: tuple[TestState, ...] = ("red", "unknown", "green")
 _MOST_SUITES = 20
 _EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
+# What still needs its `next_run_red`, and the outcomes to forecast it from.
+_Asked = list[tuple[TestHealth | SuiteHealth, bytes]]
+
 
 class _Scope(NamedTuple):
     branch: str | None = None
@@ -42,6 +45,9 @@ class _Memo(NamedTuple):
     health: TestHealth
     findings: list[DataFinding]
 
+    def holds(self, project: Project, now: datetime) -> bool:
+        return self.revision == project.runs.revision and self.since < now <= self.until
+
 
 class TestHealthJudge:
     __test__ = False
@@ -51,14 +57,17 @@ class TestHealthJudge:
         self._memos: WeakKeyDictionary[Project, _Memo] = WeakKeyDictionary()
 
     def annotate(self, projects: Sequence[Project], statuses: Sequence[ProjectStatus], now: datetime) -> None:
-        for project, status in zip(projects, statuses, strict=True):
-            if not project.runs.revision:
-                continue
+        tested = [pair for pair in zip(projects, statuses, strict=True) if pair[0].runs.revision]
+        fresh: dict[Project, _Memo] = {}
+        asked: _Asked = []
+        for project, status in tested:
             memo = self._memos.get(project)
-            if not (
-                memo and memo.revision == project.runs.revision and memo.since < status.time <= memo.until
-            ):
-                memo = self._memos[project] = self._judge(project, status.time, _Scope(), NAMES_IN_STATUS)
+            if not (memo and memo.holds(project, status.time)):
+                fresh[project] = self._judge(project, status.time, _Scope(), NAMES_IN_STATUS, asked)
+        _answer(asked)
+        self._memos.update(fresh)
+        for project, status in tested:
+            memo = self._memos[project]
             status.test_health = memo.health
             status.data_findings += memo.findings
             if memo.health.last_run:  # So that another branch's runs do not hide silence on the main line.
@@ -82,29 +91,25 @@ class TestHealthJudge:
         scope = _Scope(branch_name(branch) or None, suite)
         if run or commit:
             if not (found := project.runs.find(run or None, commit or None, scope.branch, self._branches)):
-                what = " of ".join(
-                    filter(None, [f"run {run}" if run else "run", commit and f"commit {commit}"])
-                )
+                what = f"run {run}" if run else "run"
+                what += f" of commit {commit}" if commit else ""
                 return TestHealth(state="unknown", note=f"No test {what} has arrived")
             scope = _Scope(found[0], suite, found[1])
-        return self._judge(project, project.moment(now), scope, most).health
+        asked: _Asked = []
+        memo = self._judge(project, project.moment(now), scope, most, asked)
+        _answer(asked)
+        return memo.health
 
-    def _judge(self, project: Project, now: datetime, scope: _Scope, most: int) -> _Memo:
-        branch, name, _ = scope
+    def _judge(self, project: Project, now: datetime, scope: _Scope, most: int, asked: _Asked) -> _Memo:
         history, suites = self._select(project, scope)
         if not suites:
-            note = self._why_no_runs(project, history, branch, name)
-            findings = [
-                DataFinding("unwatched-branch", f"{note}. Add the main one to `reliability.branches`.")
-            ]
-            health = TestHealth(state="unknown", note=note)
-            return _Memo(
-                project.runs.revision, _EARLIEST, _LATEST, health, findings if project.runs.branches() else []
-            )
+            health = TestHealth(state="unknown", note=self._why_no_runs(project, history, *scope[:2]))
+            advice = f"{health.note}. Add the main one to `reliability.branches`."
+            findings = [DataFinding("unwatched-branch", advice)] if project.runs.branches() else []
+            return _Memo(project.runs.revision, _EARLIEST, _LATEST, health, findings)
         rules = TestRules(self._settings, project.name)
         tests = NamedTests(rules, now)
-        main = [key for key in suites if key[0] in _MAIN_LINES] or list(suites)
-        leading = max(main, key=lambda key: (suites[key].time, key))
+        leading = max(suites, key=lambda key: (key[0] in _MAIN_LINES, suites[key].time, key))
         latest = max(suite.time for suite in suites.values())
         changes = [expiry(each) for each in rules.quarantine]
         rows: list[SuiteHealth] = []
@@ -112,29 +117,30 @@ class TestHealthJudge:
         for key, suite in sorted(suites.items()):
             if latest - suite.time > _OVER_AFTER and key != leading:
                 continue
-            # A weekly suite is not late after five days, unless it is all that the project has.
-            pace = 1.5 * (suite.time - (suite.previous_time or suite.time))
-            patience = (
-                STALE_AFTER if key == leading and name is None else max(STALE_AFTER, min(pace, _OVER_AFTER))
+            stale_from = suite.time + (
+                STALE_AFTER if key == leading and not scope.suite else _patience(suite)
             )
-            changes.append(suite.time + patience)
-            rows.append(row := _suite_health(key, suite, tests.add(key, suite), now > changes[-1]))
+            changes.append(stale_from)
+            rows.append(row := _suite_health(key, suite, tests.add(key, suite), now > stale_from))
+            asked.append((row, of_one_suite(suite.outcomes)))
             # A branch beside the leading one runs only when it changes, so its silence says nothing.
             if not row.stale or row.state == "red" or key[0] == leading[0]:
                 judged.append(row)
-        worst = min(judged, key=_urgency)
-        whole = branch is None and name is None
-        outcomes = history.log.recent() if whole else of_one_suite(suites[leading].outcomes)
+        judged.sort(key=_urgency)
         health = TestHealth(
-            state=worst.state,
-            note=next((row.note for row in sorted(judged, key=_urgency) if row.note), None),
+            state=judged[0].state,
+            note=next((row.note for row in judged if row.note), None),
             stale=any(row.stale for row in judged),
             last_run=suites[leading].time.astimezone(UTC),
-            runs=len(history.log.outcomes) if whole else sum(suite.runs for suite in suites.values()),
-            next_run_red=chance_of_red(outcomes) if whole or len(suites) == 1 else None,
+            runs=sum(suite.runs for suite in suites.values()),
             red_since=min((row.red_since for row in judged if row.red_since), default=None),
             suites=sorted(rows, key=_urgency)[: max(most, _MOST_SUITES)],
         )
+        if scope == _Scope() or len(suites) == len(history.suites):
+            health.runs = len(history.log.outcomes)
+            asked.append((health, history.log.recent()))
+        elif len(suites) == 1:
+            asked.append((health, asked[-1][1]))
         tests.fill(health, most)
         since = max((each for each in changes if each < now), default=_EARLIEST)
         until = min((each for each in changes if each >= now), default=_LATEST)
@@ -164,6 +170,18 @@ class TestHealthJudge:
             return "No recent test run has arrived"
         where = f"on {branch}" if branch else f"on a watched branch ({_some(set(self._branches))})"
         return f"No test run has arrived {where}, only on {_some(branches)}"
+
+
+def _answer(asked: _Asked) -> None:
+    chances = chances_of_red(outcomes for _, outcomes in asked)
+    for health, outcomes in asked:
+        health.next_run_red = chances.get(outcomes)
+
+
+def _patience(suite: Suite) -> timedelta:
+    """A weekly suite beside quicker ones is not late after five days."""
+    gap = suite.time - (suite.previous_time or suite.time)
+    return max(STALE_AFTER, min(1.5 * gap, _OVER_AFTER))
 
 
 def _urgency(row: SuiteHealth) -> int:
@@ -196,5 +214,4 @@ def _suite_health(key: SuiteKey, suite: Suite, red_since: datetime | None, stale
         run=suite.run,
         commit=suite.commit or None,
         red_since=red_since,
-        next_run_red=chance_of_red(of_one_suite(suite.outcomes)),
     )

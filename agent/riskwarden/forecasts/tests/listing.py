@@ -63,6 +63,8 @@ class NamedTests:
         return since and since.astimezone(UTC)
 
     def fill(self, health: TestHealth, most: int) -> None:
+        if not (self._red or self._flaky):
+            return
         broken = [each for each in self._red if each.test.broken]
         failing = [each for each in self._red if not each.test.broken]
         health.broken, health.failing = (
