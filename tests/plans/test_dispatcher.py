@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from standardwebhooks import Webhook
 
+from riskwarden.actions import alertmanager
 from riskwarden.actions.dispatcher import Dispatcher
 from riskwarden.actions.transport import Attempt
 from riskwarden.metrics.instruments import Instruments
@@ -318,6 +319,21 @@ def test_an_earlier_resolve_is_repeated_but_never_ends_the_next_firing(stack, st
     eventually(lambda: received("firing") >= firing + 3)
     assert received("resolved") == resolved
     assert len(replica.alerts()) == 1
+
+
+def test_an_alertmanager_that_was_out_of_reach_for_long_still_hears_of_the_end(
+    stack, start, monkeypatch, no_waits
+):
+    monkeypatch.setattr(alertmanager, "_REPEAT_RESOLVED_SECONDS", 0)
+    near, far = stack.enter_context(Receiver()), stack.enter_context(Receiver(answer=503))
+    office = start(LATE, more=f"actions: {{alertmanagers: ['{near.url}', '{far.url}']}}")
+    office.tell(0.4)
+    eventually(lambda: len(far.requests) > 1)
+    office.tell(0.9)
+    office.drain()
+    far.answer = 200
+    [alert] = eventually(far.accepted)[-1].json
+    assert datetime.fromisoformat(alert["endsAt"]) <= datetime.now(UTC)
 
 
 def test_an_alert_is_refused_when_every_replica_refuses_it(stack, start, tmp_path):

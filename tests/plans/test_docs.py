@@ -13,7 +13,7 @@ def test_the_examples_load(tmp_path):
     for example in examples:
         (tmp_path / "example.yaml").write_text(example)
         config = load_config(tmp_path / "example.yaml")
-        assert config.plans or config.actions.alertmanagers
+        assert config.plans or config.actions.alertmanagers or config.digest
 
 
 def test_every_shared_setting_is_described():

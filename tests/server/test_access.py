@@ -16,6 +16,12 @@ def test_off_loopback_nothing_is_served_without_a_token():
         check_access("GET", Headers({"host": "localhost"}), HttpSettings(), on_loopback=False)
 
 
+def test_a_proxy_that_rewrites_the_host_brings_nobody_in_without_a_token():
+    headers = Headers({"host": "127.0.0.1:9464", "x-forwarded-for": "192.0.2.1"})
+    with pytest.raises(HTTPException, match="403"):
+        check_access("GET", headers, HttpSettings(), on_loopback=True)
+
+
 @pytest.mark.integration
 def test_a_token_guards_everything_but_the_probes_and_stays_out_of_the_log(tmp_path):
     env = os.environ | {"RISKWARDEN_TOKEN": "s3cret-token"}

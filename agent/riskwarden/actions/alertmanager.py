@@ -31,12 +31,12 @@ class _Share:
     firing: list[Transition] = field(default_factory=list)
     resolved: dict[SubjectId, tuple[Transition, float]] = field(default_factory=dict)
 
-    def wanted(self) -> list[Transition]:
-        """In order. Only a subject's latest transition is ever repeated."""
-        now = time.monotonic()
+    def wanted(self, repeat: float) -> list[Transition]:
+        """In order. Only a subject's latest transition is ever repeated: an end, for `repeat` seconds."""
+        since = time.monotonic() - repeat
         firing = set(map(subject_id, self.firing))
         self.resolved = {
-            key: each for key, each in self.resolved.items() if each[1] > now and key not in firing
+            key: each for key, each in self.resolved.items() if each[1] > since and key not in firing
         }
         owed = [delivery.transition for delivery in self.owed.values()]
         changing = set(map(subject_id, owed))
@@ -50,6 +50,7 @@ class Alerts:
         self._report = report
         self._shares: dict[int, _Share] = {}
         self._pushers: dict[Receiver, tuple[asyncio.Event, asyncio.Task[None]]] = {}
+        self._failing: set[Receiver] = set()
         self._refusals: dict[str, set[Receiver]] = {}
 
     def configure(self, receivers: list[Receiver], resend: float, lifetime: float) -> None:
@@ -93,6 +94,7 @@ class Alerts:
                 number = list(self._pushers).index(receiver) + 1
                 logger.warning("Alertmanager %d of %d: %s", number, len(self._pushers), problem or "back")
             failures = failures + 1 if answer and answer.status.outcome == "retrying" else 0
+            (self._failing.add if failures else self._failing.discard)(receiver)
             wait = answer.backoff(failures) if answer and failures else repeat_at - time.monotonic()
             with suppress(TimeoutError):
                 await asyncio.wait_for(changed.wait(), wait)
@@ -100,8 +102,14 @@ class Alerts:
     async def _push(self, receiver: Receiver, pushed: set[str]) -> Attempt | None:
         """Returns the last answer, if there was anything to push."""
         answer = None
+        # A replica that is out of reach keeps a firing alert for its lifetime, and must then hear of the end.
+        repeat = (
+            self._lifetime.total_seconds()
+            if self._failing & self._pushers.keys()
+            else _REPEAT_RESOLVED_SECONDS
+        )
         wanted = [
-            each for share in self._shares.values() for each in share.wanted() if each.key not in pushed
+            each for share in self._shares.values() for each in share.wanted(repeat) if each.key not in pushed
         ]
         for start in range(0, len(wanted), _BATCH):
             batch = wanted[start : start + _BATCH]
@@ -135,5 +143,4 @@ class Alerts:
                     del share.owed[transition.key]
                     self._refusals.pop(transition.key, None)
                     if transition.status == "resolved":
-                        until = time.monotonic() + _REPEAT_RESOLVED_SECONDS
-                        share.resolved[subject_id(transition)] = transition, until
+                        share.resolved[subject_id(transition)] = transition, time.monotonic()

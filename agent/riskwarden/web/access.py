@@ -9,6 +9,8 @@ from riskwarden.addresses import is_loopback
 from riskwarden.credentials import TOKEN_VARIABLE, basic_password, configured_token, same_secret
 from riskwarden_schemas.config.http import HttpSettings
 
+_PROXIED = {"forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip"}
+
 
 def check_access(method: str, headers: Headers, settings: HttpSettings, *, on_loopback: bool) -> None:
     token = configured_token(settings)
@@ -20,10 +22,12 @@ def check_access(method: str, headers: Headers, settings: HttpSettings, *, on_lo
             )
     elif not on_loopback:
         raise HTTPException(401, f"off loopback the agent needs a token: set {TOKEN_VARIABLE} or http.token")
-    elif not is_loopback(_host_name(f"//{headers.get('host', 'localhost')}")):
+    elif not is_loopback(_host_name(f"//{headers.get('host', 'localhost')}")) or _PROXIED.intersection(
+        headers
+    ):
         # A web page can point its own host name at 127.0.0.1, and a proxy can bring in the whole network.
         raise HTTPException(
-            403, f"without a token only localhost is served: set {TOKEN_VARIABLE} or http.token"
+            403, f"without a token only localhost is served, and no proxy: set {TOKEN_VARIABLE} or http.token"
         )
     if method not in ("GET", "HEAD") and _is_from_another_site(headers):
         raise HTTPException(403, "another site's page may not write to the agent")

@@ -102,7 +102,10 @@ async def from_peers(request: Request, path: str, shape: type[T]) -> list[T]:
         return []
     roster = agent_of(request).roster
     answers = await asyncio.gather(*(_read_from(request, peer, path) for peer in roster.peers))
-    answered = roster.own.union(*(_partitions_in(answer, roster.partitions) for answer in answers))
+    answered = set(roster.own)
+    for given, answer in zip(roster.peers.values(), answers, strict=True):
+        # A replica that is still to be upgraded does not say.
+        answered.update(_partitions_in(answer, roster.partitions) if _PARTITIONS in answer.headers else given)
     if missing := roster.partitions - len(answered):
         raise UnavailableError(
             f"no replica answered for {missing} of {roster.partitions} partitions. {_ADVERTISE}"
@@ -137,7 +140,7 @@ async def watch_replicas(app: Starlette) -> None:
             for answer in await asyncio.gather(*asked, return_exceptions=True):
                 if isinstance(answer, BaseException):
                     # It may own them by now. A broker outage alone leaves the series in place.
-                    agent.cede(() if agent.ready else roster.own)
+                    agent.cede(roster.own if agent.trouble else ())
                 elif answer.is_success:
                     agent.cede(_partitions_in(answer, roster.partitions))
         elif roster != warned and len(roster.own.union(*roster.peers.values())) < roster.partitions:

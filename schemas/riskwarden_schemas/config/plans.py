@@ -70,6 +70,6 @@ class ActionSettings(Section, frozen=True):
     timeout: Annotated[Duration, Meta(description="How long a receiver may take to answer.")] = "15s"
     alertmanagers: Annotated[tuple[str | Alertmanager, ...], Meta(description="Every replica.")] = ()
     alert_resend: Annotated[Duration, Meta(description="How often an alert is pushed again.")] = "1m"
-    alert_lifetime: Annotated[Duration, Meta(description="How long an alert outlives its last push.")] = "30m"
+    alert_lifetime: Annotated[Duration, Meta(description="How long an alert outlives its last push.")] = "1d"
     history_pause: Annotated[Duration, Meta(description="How long plans wait for more old events.")] = "2s"
     audit_entries: Annotated[int, Meta(ge=1, description="Transitions kept for each project.")] = 1000

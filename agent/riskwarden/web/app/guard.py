@@ -39,7 +39,9 @@ class Guard:
             answer = await refuse(request, refusal)
 
         async def send_to_replica(message: Message) -> None:
-            if message["type"] == "http.response.start":
+            # A probe asks who owns what, which a replica that is out of touch does not know.
+            unsure = scope["path"] in _PROBES and agent_of(request).out_of_touch
+            if message["type"] == "http.response.start" and not unsure:
                 message["headers"] = [*message["headers"], partitions_header(agent_of(request))]
             await send(message)
 
