@@ -45,7 +45,7 @@ def fold(count):
 def restore(folder, broker, count):
     def size(config):
         with open_group(config.kafka, broker.address) as group:
-            states, unread, _ = group.export()
+            states, unread, *_ = group.export()
         assert not unread
         return sum(len(value) for state in states for value in state.values())
 

@@ -6,8 +6,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from riskwarden.errors import InputError
-from riskwarden.runtime.backups import restore_backup
+from riskwarden.runtime.backups import Backup, _lay_out, restore_backup
+from riskwarden.runtime.state_store import StateStore, read_frames
 from riskwarden_schemas.config import Config
+from riskwarden_schemas.events import Worklog
 from riskwarden_schemas.status import IssueCounts
 from tests.support import needs
 from tests.support.processes import eventually, run
@@ -113,3 +115,11 @@ def test_a_folder_without_a_log_gives_no_empty_backup(tmp_path):
     result = run("backup", tmp_path / "file", "--data", tmp_path)
     assert "holds no embedded log" in result.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_events_for_any_project_are_no_larger_after_a_restore():
+    store = StateStore({})
+    store.append([Worklog("*", datetime.now(UTC), "w", str(number), 1) for number in range(500)], [])
+    states = [store.take_changes()] * 12
+    restored = _lay_out(Backup(states), 12)
+    assert [list(read_frames(state)) for state in restored] == [list(read_frames(state)) for state in states]

@@ -92,7 +92,8 @@ def test_a_log_that_lost_its_write_ahead_file_is_refused(data, tmp_path):
 def test_damage_under_a_running_agent_stops_it(start_agent, data):
     agent = start_agent(wait=False)
     eventually(lambda: agent.complete)
-    with closing(sqlite3.connect(data / FILE_NAME)) as database:
+    # The write makes the agent's connection drop the pages that it has cached.
+    with agent._log._lock, closing(sqlite3.connect(data / FILE_NAME)) as database:
         query = "SELECT rootpage FROM sqlite_master WHERE name = 'unread'"
         (page,) = database.execute(query).fetchone()
         database.execute("REPLACE INTO state SELECT * FROM state WHERE key = 'head'")

@@ -1,8 +1,8 @@
 """Restores, lost state and limits on a real broker, which has an authorizer."""
 
 import asyncio
-import time
-from datetime import UTC, datetime, timedelta
+from contextlib import closing
+from datetime import UTC, datetime
 
 import httpx
 import pytest
@@ -11,9 +11,12 @@ from kafka import KafkaProducer, OffsetSpec, TopicPartition
 from riskwarden.config import load_config
 from riskwarden.errors import InputError
 from riskwarden.log.kafka import topics
-from riskwarden.log.kafka.transfer import open_group
+from riskwarden.log.kafka.clients import Clients
+from riskwarden.log.kafka.writer import Writer
 from riskwarden.runtime.backups import restore_backup, take_backup
 from riskwarden.web.app import create_app
+from riskwarden_schemas.config import Config
+from riskwarden_schemas.config.runtime import KafkaSettings
 from riskwarden_schemas.events import Retirement
 from tests.support.agents import failure_of
 from tests.support.kafka import (
@@ -24,7 +27,7 @@ from tests.support.kafka import (
     read_topic,
 )
 from tests.support.processes import eventually
-from tests.support.traffic import assert_as_replayed, events_of, grave_risk, history_lines, line, measure
+from tests.support.traffic import assert_as_replayed, events_of, grave_risk, history_lines, measure
 
 pytestmark = pytest.mark.integration
 
@@ -88,12 +91,17 @@ def test_lost_state_stops_the_group_and_a_restore_tells_what_expired_since(start
     assert measure(start({"group": f"{topic}.new"}, name="new.yaml"), "offset_gaps_total") > 0
 
 
-def test_a_backup_holds_the_events_on_their_way_between_partitions(start, operate, produce, topic):
+def test_a_backup_holds_what_was_forwarded_or_accepted_and_not_yet_read(
+    start, start_agent, operate, produce, broker, topic, tmp_path
+):
     start({"partitions": 1}).stop()
-    produce(lines := history_lines(20, projects=2), to=f"{topic}.forwarded")
+    lines = history_lines(40, projects=1)
+    produce(lines[:20], to=f"{topic}.forwarded")
+    with closing(Writer(Clients(KafkaSettings(), broker.address), topic, accepted=True)) as writer:
+        writer.write({"project-0": lines[20:]}, 1)
     operate(take_backup)
-    operate(restore_backup, group=f"{topic}.2")
-    assert_as_replayed(start({"group": f"{topic}.2"}).statuses(), lines)
+    restore_backup(tmp_path / "backup", Config(), tmp_path / "data", None)
+    assert_as_replayed(start_agent().statuses(), lines)
 
 
 def test_a_changed_state_record_is_noticed(start, broker, topic):
@@ -166,21 +174,3 @@ def test_two_full_replicas_refuse_new_projects_and_keep_whatever_they_accept(sta
     post(15)
     assert len(accepted) > 6
     assert_as_replayed(statuses(), accepted)
-
-
-def test_shared_events_are_no_larger_after_a_restore(start, operate, broker, topic, write_config):
-    agent, then = start(), datetime.now(UTC) - timedelta(days=1)
-    lines = [line("issue", f"p{n % 5}", then, id=str(n), state="todo") for n in range(50)]
-    lines += [line("worklog", "*", then, id="w", issue=str(n), hours=1) for n in range(500)]
-    submit(agent, lines)
-    time.sleep(1.5)  # For the copies to reach every partition.
-    operate(take_backup)
-    operate(restore_backup, group=f"{topic}.2")
-
-    def size(group):
-        settings = load_config(write_config("size.yaml", kafka={"topic": topic, "group": group})).kafka
-        with open_group(settings, broker.address) as opened:
-            return sum(len(value) for state in opened.export()[0] for value in state.values())
-
-    assert size(f"{topic}.2") < 1.01 * size(topic)
-    assert_as_replayed(start({"group": f"{topic}.2"}, name="second.yaml").statuses(), lines)

@@ -1,5 +1,6 @@
 """One agent on the embedded log, with seeded faults of its folder, its clock and its operator."""
 
+import json
 import random
 import shutil
 from datetime import UTC, datetime, timedelta
@@ -8,7 +9,9 @@ import pytest
 
 from riskwarden.config import read_config
 from riskwarden.errors import InputError, UnavailableError
+from riskwarden.forecasts.scorer import Scorer
 from riskwarden.log.sqlite_file import FILE_NAME, read_folder
+from riskwarden.replay import replay
 from riskwarden.runtime.agent import Agent
 from riskwarden.runtime.backups import restore_backup, take_backup
 from riskwarden_schemas.config import Config
@@ -26,6 +29,7 @@ FOLDER_FAULTS = {
     "full": 2,
     "clock": 4,
     "reimport": 8,
+    "backfill": 2,
 }
 _PAGE = 4096
 
@@ -44,9 +48,12 @@ class FolderTrial:
             self._agent.submit(events_of(self._lines))
             for fault in faults:
                 self._send()
-                {"full": self._fill, "clock": self._run_ahead, "reimport": self._reimport}.get(
-                    fault, self._damage
-                )(fault)
+                {
+                    "full": self._fill,
+                    "clock": self._run_ahead,
+                    "reimport": self._reimport,
+                    "backfill": self._backfill,
+                }.get(fault, self._damage)(fault)
                 self._agent.await_writes()
                 assert_as_replayed(self._agent.statuses(), self._lines + self._imported)
         finally:
@@ -118,6 +125,31 @@ class FolderTrial:
         status = self._agent.statuses()["web"]
         assert (status.milestones["s1"].state, status.tests.runs) == ("active", 1)
         self._agent.submit([Retirement("web", datetime.now(UTC))])
+
+    def _backfill(self, _):
+        """Older runs arrive after newer ones have aged. In a folder of its own, as ageing drops detail."""
+        other, then = FolderTrial(self._data.with_name("aged"), 0), datetime.now(UTC) - timedelta(days=20)
+        reds = self._random.sample(range(100), 25)
+        runs = [
+            TestRun("ci", then + timedelta(hours=n), str(n), 60.0, (f"t{n}",) * (n in reds), passed=9)
+            for n in range(250)
+        ]
+        other._start()
+        try:
+            other._agent.submit(runs[100:])
+            other._agent.await_writes()
+            other._ahead = timedelta(days=200)
+            eventually(
+                lambda: json.loads(read_folder(other._data)[0]["head"])["aged"] > f"{then + other._ahead:%F}"
+            )
+            other._agent.submit(runs)
+            other._agent.await_writes()
+            found = other._agent.statuses()["ci"]
+        finally:
+            other._agent.stop()
+        shutil.rmtree(other._data)
+        expected = replay(runs, Config(), Scorer.from_config(Config()), found.time).projects["ci"]
+        assert (found.tests, found.reliability) == (expected.tests, expected.reliability)
 
     def _reimport(self, _):
         history = Traffic(self._random.random(), projects=1).history(50)

@@ -121,8 +121,8 @@ class LogFile:
 
 
 def has_log(folder: Path) -> bool:
-    """Or ever had one that took events."""
-    return (folder / FILE_NAME).exists() or _acknowledged(folder) > 0
+    """Or ever had one."""
+    return (folder / FILE_NAME).exists() or _acknowledged(folder) >= 0
 
 
 def create_log(folder: Path) -> None:
@@ -172,7 +172,7 @@ def _acknowledged(folder: Path) -> int:
     try:
         return int((folder / LOCK_NAME).read_bytes())
     except (FileNotFoundError, NotADirectoryError, ValueError):
-        return 0
+        return -1
 
 
 def _refusal(folder: Path) -> str | None:

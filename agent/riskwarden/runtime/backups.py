@@ -36,6 +36,8 @@ class Backup(Struct):
     unread: list[bytes] = []
     # How far Kafka's topics had been read. Format 1 does not say.
     offsets: dict[str, int] = {}
+    # Events that were accepted and lie after the offsets, for a target that cannot read them there.
+    beyond: list[bytes] = []
 
 
 class _Owned(Struct):
@@ -67,16 +69,13 @@ def restore_backup(path: Path, config: Config, data: Path, brokers: str | None) 
     """Returns what the operator should know."""
     backup = _read(path)
     projects = _projects(backup, str(path))
-    unread: dict[str, list[bytes]] = {}
-    for line in _lines(backup.unread):
-        unread.setdefault(_owner(line), []).append(line)
     if brokers is None:
         # Before the log is opened for writing, which would upgrade it.
         _require_empty([read_folder(data)[0]] if has_log(data) else [])
         (state,) = _lay_out(backup, 1)
         with closing(EmbeddedLog(data)) as log:
             stale = dict.fromkeys(log.claim(0, held=False) or ())
-            log.append(unread)
+            log.append(_by_project(backup.unread + backup.beyond))
             log.commit({0: Changes(stale | state | {_OFFSETS: msgspec.json.encode(backup.offsets)})})
         return []
     from riskwarden.log.kafka.transfer import open_group
@@ -105,6 +104,7 @@ def restore_backup(path: Path, config: Config, data: Path, brokers: str | None) 
             notes.append(
                 "The events topic is another than the backup's: import or send again what came after it."
             )
+        unread = _by_project(backup.unread + ([] if group.knows(backup.offsets) else backup.beyond))
         group.fill(_lay_out(backup, len(present), undone, again), unread, backup.offsets)
     return notes
 
@@ -146,7 +146,7 @@ def _projects(backup: Backup, name: str) -> set[str]:
             for key in filter(lambda key: key.startswith(PLANS_PREFIX), state):
                 _owner(state[key])
         projects = {record.project for record in _records(backup) if type(record) is not Retirement}
-        return projects.union(map(_owner, _lines(backup.unread))) - {ANY_PROJECT}
+        return projects.union(_by_project(backup.unread + backup.beyond)) - {ANY_PROJECT}
 
 
 @contextmanager
@@ -230,8 +230,12 @@ def _retirements(values: Iterable[bytes]) -> Iterator[Retirement]:
                     yield event
 
 
-def _lines(values: Iterable[bytes]) -> Iterator[bytes]:
-    return (line for value in values for line in value.split(b"\n"))
+def _by_project(values: Iterable[bytes]) -> dict[str, list[bytes]]:
+    lines: dict[str, list[bytes]] = {}
+    for value in values:
+        for line in value.split(b"\n"):
+            lines.setdefault(_owner(line), []).append(line)
+    return lines
 
 
 def _owner(document: bytes) -> str:

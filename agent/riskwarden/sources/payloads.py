@@ -3,7 +3,7 @@
 import re
 from typing import get_args
 
-from riskwarden.codec import MAX_CLOCK_SKEW, decode_event
+from riskwarden.codec import MAX_CLOCK_SKEW, ValidEvents, decode_event, validate
 from riskwarden.errors import InputError, TooLargeError
 from riskwarden.sources.documents import JsonText
 from riskwarden.sources.event_files import put_under
@@ -32,7 +32,7 @@ _NOT_PAGES = {"id", "sender", "webhookEvent", "object_kind"}
 def translate_payload(body: bytes, options: ReadOptions) -> list[Event]:
     """Empty for a kind of payload that we know and do not use."""
     payload = Payload(body, options)
-    events = [*payload.events, *run_events(payload.reports, options)]
+    events = ValidEvents([*payload.events, *validate(run_events(payload.reports, options), options.now)])
     return put_under(options.project, events) if options.project else events
 
 

@@ -120,8 +120,8 @@ def write_state(
 def lost_state(place: TopicPartition, cause: str) -> DamageError:
     return DamageError(
         f"the state in {place.topic} partition {place.partition} is lost or damaged: {cause}. "
-        "The topic must have cleanup.policy=compact alone. Run `riskwarden restore` under a new "
-        "`kafka.group`, or start afresh under one"
+        "The topic must have cleanup.policy=compact alone. Delete it and run `riskwarden restore`, "
+        "or start afresh under a new `kafka.group`"
     )
 
 

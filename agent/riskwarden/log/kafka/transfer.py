@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, OffsetSpec, TopicPartition
 from kafka.errors import RetriableError
@@ -10,7 +11,7 @@ from kafka.errors import RetriableError
 from riskwarden.errors import InputError
 from riskwarden.log.checksum import Checksum
 from riskwarden.log.interface import FORMAT_VERSION, DamageError, Lines, State
-from riskwarden.log.kafka.chunks import Assembler
+from riskwarden.log.kafka.chunks import Assembler, is_accepted
 from riskwarden.log.kafka.clients import REQUEST_SECONDS, Clients, close_producer, within
 from riskwarden.log.kafka.state_topic import (
     StatePosition,
@@ -37,11 +38,14 @@ class Group:
         self._sources = [topics.events, *topics.raw]
         self._found: dict[str, Topic] = {}
 
-    def export(self) -> tuple[list[State], list[bytes], dict[str, int]]:
-        """The states, the events on their way between them, and the offsets. Agents may be running."""
+    def export(self) -> tuple[list[State], list[bytes], dict[str, int], list[bytes]]:
+        """The states, the events on their way between them, the offsets, and the accepted events after those.
+
+        Agents may be running.
+        """
         topics = self._topics
-        self._found = describe(self._admin, [topics.state, topics.forwarded])
-        if len(self._found) < 2:
+        self._found = describe(self._admin, [topics.state, topics.forwarded, topics.events])
+        if topics.state not in self._found:
             raise InputError(f"there is no topic {topics.state}. Pass the agents' --config")
         try:
             stored = self._read()
@@ -52,13 +56,16 @@ class Group:
         for number, (state, bookmark) in enumerate(stored):
             if bookmark is None:
                 raise lost_state(TopicPartition(topics.state, number), "it is empty")
-            place, assembler = TopicPartition(topics.forwarded, number), Assembler(state)
-            start = bookmark.offsets.pop(self._key(place), 0)
-            for records in read_to_end(self._admin, self._reader, place, start):
-                unread += [entry.value for entry in assembler.join(records) if entry.value]
+            assembler = Assembler(state)
+            for place in self._places(topics.forwarded)[number : number + 1]:
+                start = bookmark.offsets.pop(self._key(place), 0)
+                for records in read_to_end(self._admin, self._reader, place, start):
+                    unread += [entry.value for entry in assembler.join(records) if entry.value]
             states.append({k: v for k, v in (state | assembler.changes).items() if v is not None})
             offsets |= bookmark.offsets
-        return states, unread, offsets
+        assembler = Assembler({key: value for state in states for key, value in state.items()})
+        accepted = assembler.join(list(filter(is_accepted, self._records_after(offsets, topics.events))))
+        return states, unread, offsets, [entry.value for entry in accepted if entry.value]
 
     def open_for_restore(self) -> list[State]:
         """Creates the topics that are missing, and returns what the partitions hold."""
@@ -69,10 +76,7 @@ class Group:
 
     def values_after(self, offsets: Mapping[str, int]) -> Iterator[bytes]:
         """What a group at these offsets has yet to read."""
-        for place in self._places(*self._sources):
-            start = max(offsets.get(self._key(place), 0), self._offset(place, OffsetSpec.EARLIEST))
-            for records in read_to_end(self._admin, self._reader, place, start):
-                yield from (record.value for record in records if record.value)
+        return (record.value for record in self._records_after(offsets, *self._sources) if record.value)
 
     def count_lost(self, offsets: Mapping[str, int]) -> int:
         """How many records after these offsets Kafka has deleted."""
@@ -121,12 +125,19 @@ class Group:
         finally:
             close_producer(producer)
 
+    def _records_after(self, offsets: Mapping[str, int], *topics: str) -> Iterator[Any]:
+        for place in self._places(*topics):
+            start = max(offsets.get(self._key(place), 0), self._offset(place, OffsetSpec.EARLIEST))
+            for records in read_to_end(self._admin, self._reader, place, start):
+                yield from records
+
     def _read(self) -> list[tuple[State, StatePosition | None]]:
         places = self._places(self._topics.state)
         return [read_state(self._admin, self._reader, place, len(places)) for place in places]
 
     def _places(self, *names: str) -> list[TopicPartition]:
-        return [TopicPartition(name, p) for name in names for p in range(self._found[name].partitions)]
+        found = [name for name in names if name in self._found]
+        return [TopicPartition(name, p) for name in found for p in range(self._found[name].partitions)]
 
     def _key(self, place: TopicPartition) -> str:
         return offset_key(place, self._found[place.topic])
