@@ -13,10 +13,10 @@ from riskwarden.plans.evaluator import PlanEvaluator
 from riskwarden.replay import replay
 from riskwarden.sources.files import read_files
 from riskwarden.sources.options import ReadOptions
-from tests.plans.desk import configured
 from tests.plans.test_agent import assessment
 from tests.support.agents import AgentProcess
 from tests.support.needs import DATA
+from tests.support.plans import configured
 from tests.support.processes import eventually
 from tests.support.receivers import Receiver
 from tests.support.statuses import FULL, NOW

@@ -13,15 +13,15 @@ from riskwarden.actions.dispatcher import Dispatcher
 from riskwarden.actions.transport import Attempt
 from riskwarden.metrics.instruments import Instruments
 from riskwarden_schemas.status.plans import DeliveryStatus
-from tests.plans.desk import LATE, Desk, configured, sprint
 from tests.support.alertmanager import Alertmanager
+from tests.support.plans import LATE, PlanRunner, configured, sprint
 from tests.support.processes import eventually, free_port
 from tests.support.receivers import SECRET_PATH, Receiver
 
 pytestmark = pytest.mark.integration
 
 
-class Office(Desk):
+class SendingRunner(PlanRunner):
     """Plans and their dispatcher, wired as in the runtime."""
 
     def __init__(self, config, stored):
@@ -59,9 +59,9 @@ def stack():
 @pytest.fixture
 def start(stack):
     def start(*plans, more="", stored=None):
-        office = Office(configured(*plans, more=more), stored)
-        stack.callback(lambda: office.dispatcher.close())
-        return office
+        runner = SendingRunner(configured(*plans, more=more), stored)
+        stack.callback(lambda: runner.dispatcher.close())
+        return runner
 
     return start
 
@@ -72,33 +72,33 @@ def hooked(url, name="late"):
 
 def test_a_503_is_retried_with_one_key_and_resolved_waits_its_turn(stack, start):
     receiver = stack.enter_context(Receiver(503, 429))
-    office = start(hooked(receiver.url))
-    office.tell(0.4, 0.9)
-    office.drain()
+    runner = start(hooked(receiver.url))
+    runner.tell(0.4, 0.9)
+    runner.drain()
     assert [each.json["status"] for each in receiver.requests] == ["firing"] * 3 + ["resolved"]
     assert len({(each.key, each.body) for each in receiver.requests[:3]}) == 1
-    assert [each.key for each in receiver.accepted()] == [each.key for each in office.audit()]
-    assert office.outcomes() == [("delivered", None)] * 2
-    sample = office.instruments.registry.get_sample_value
+    assert [each.key for each in receiver.accepted()] == [each.key for each in runner.audit()]
+    assert runner.outcomes() == [("delivered", None)] * 2
+    sample = runner.instruments.registry.get_sample_value
     assert sample("riskwarden_action_attempts_total", {"action": "webhook", "outcome": "retrying"}) == 2
     assert sample("riskwarden_actions_pending") == 0
 
 
 def test_a_404_loses_neither_the_firing_nor_its_end(stack, start):
     receiver = stack.enter_context(Receiver(404, 200, 404))
-    office = start(hooked(receiver.url))
-    office.tell(0.4, 0.9)
-    office.drain()
+    runner = start(hooked(receiver.url))
+    runner.tell(0.4, 0.9)
+    runner.drain()
     assert [each.json["status"] for each in receiver.accepted()] == ["firing", "resolved"]
 
 
 def test_a_refused_firing_stays_owed_until_the_url_is_corrected(stack, start):
     wrong, right = stack.enter_context(Receiver(answer=404)), stack.enter_context(Receiver())
-    office = start(hooked(wrong.url))
-    office.tell(0.4)
-    eventually(lambda: office.outcomes() == [("retrying", "HTTP 404")])
-    office.reload(configured(hooked(right.url)))
-    office.drain()
+    runner = start(hooked(wrong.url))
+    runner.tell(0.4)
+    eventually(lambda: runner.outcomes() == [("retrying", "HTTP 404")])
+    runner.reload(configured(hooked(right.url)))
+    runner.drain()
     assert [each.key for each in right.requests] == [wrong.requests[0].key]
 
 
@@ -109,21 +109,21 @@ def no_waits(monkeypatch):
 
 def test_the_end_of_a_firing_that_was_never_accepted_is_not_sent(stack, start, no_waits):
     receiver = stack.enter_context(Receiver(answer=400))
-    office = start(hooked(receiver.url))
-    office.tell(0.4, 0.9)
-    office.drain()
-    assert [outcome for outcome, _ in office.outcomes()] == ["refused", "abandoned"]
+    runner = start(hooked(receiver.url))
+    runner.tell(0.4, 0.9)
+    runner.drain()
+    assert [outcome for outcome, _ in runner.outcomes()] == ["refused", "abandoned"]
     assert {each.json["status"] for each in receiver.requests} == {"firing"}
 
 
 def test_a_refused_end_holds_up_no_later_firing_and_some_end_gets_through(stack, start, no_waits):
     receiver = stack.enter_context(Receiver(200, *[400] * 6))
-    office = start(hooked(receiver.url))
+    runner = start(hooked(receiver.url))
     receiver.open.clear()
-    office.tell(0.4, 0.9, 0.4, 0.9)
+    runner.tell(0.4, 0.9, 0.4, 0.9)
     receiver.open.set()
-    office.drain()
-    assert [outcome for outcome, _ in office.outcomes()] == ["delivered", "refused", "refused", "delivered"]
+    runner.drain()
+    assert [outcome for outcome, _ in runner.outcomes()] == ["delivered", "refused", "refused", "delivered"]
 
 
 def test_a_plan_that_is_renamed_across_a_restart_resolves_at_the_same_url(stack, start):
@@ -131,9 +131,9 @@ def test_a_plan_that_is_renamed_across_a_restart_resolves_at_the_same_url(stack,
     before = start(hooked(receiver.url))
     before.tell(0.4)
     before.drain()
-    office = start(hooked(receiver.url, "renamed"), stored=before.stored)
-    office.tell(0.4)
-    office.drain()
+    runner = start(hooked(receiver.url, "renamed"), stored=before.stored)
+    runner.tell(0.4)
+    runner.drain()
     told = sorted((each.json["plan"], each.json["status"]) for each in receiver.requests)
     assert told == [("late", "firing"), ("late", "resolved"), ("renamed", "firing")]
 
@@ -141,9 +141,9 @@ def test_a_plan_that_is_renamed_across_a_restart_resolves_at_the_same_url(stack,
 def test_a_receiver_slower_than_the_timeout_is_not_told_for_ever(stack, start, no_waits):
     receiver = stack.enter_context(Receiver())
     receiver.open.wait = lambda: time.sleep(0.5)
-    office = start(hooked(receiver.url), more="actions: {timeout: 0.3s}")
-    office.tell(0.4)
-    office.drain()
+    runner = start(hooked(receiver.url), more="actions: {timeout: 0.3s}")
+    runner.tell(0.4)
+    runner.drain()
     assert len(receiver.requests) <= 3
 
 
@@ -151,13 +151,13 @@ def test_a_redirect_is_not_followed_and_no_url_is_logged(stack, start, caplog):
     caplog.set_level(logging.DEBUG)
     elsewhere = stack.enter_context(Receiver())
     receiver = stack.enter_context(Receiver(answer=307, headers={"Location": elsewhere.url}))
-    office = start(hooked(receiver.url), hooked(f"http://127.0.0.1:{free_port()}{SECRET_PATH}", "dead"))
-    office.tell(0.4)
+    runner = start(hooked(receiver.url), hooked(f"http://127.0.0.1:{free_port()}{SECRET_PATH}", "dead"))
+    runner.tell(0.4)
     expected = [("retrying", "HTTP 307: redirects are not followed"), ("retrying", "cannot connect")]
-    eventually(lambda: office.outcomes() == expected)
+    eventually(lambda: runner.outcomes() == expected)
     assert elsewhere.requests == []
     assert "cannot connect" in caplog.text
-    for text in (caplog.text, repr(office.stored)):
+    for text in (caplog.text, repr(runner.stored)):
         assert "s3cr3t" not in text
     assert "127.0.0.1" not in caplog.text
 
@@ -166,34 +166,34 @@ def test_loopback_never_goes_through_a_proxy(stack, start, monkeypatch):
     proxy, receiver = stack.enter_context(Receiver()), stack.enter_context(Receiver())
     monkeypatch.setenv("http_proxy", proxy.url.removesuffix(SECRET_PATH))
     monkeypatch.setenv("no_proxy", "")
-    office = start(hooked(receiver.url))
-    office.tell(0.4)
-    office.drain()
+    runner = start(hooked(receiver.url))
+    runner.tell(0.4)
+    runner.drain()
     assert (len(proxy.requests), len(receiver.requests)) == (0, 1)
 
 
 def test_a_stalled_receiver_delays_no_other(stack, start):
     stalled, healthy = stack.enter_context(Receiver()), stack.enter_context(Receiver())
     stalled.open.clear()
-    office = start(hooked(stalled.url, "stalled"), hooked(healthy.url), more="actions: {timeout: 1h}")
+    runner = start(hooked(stalled.url, "stalled"), hooked(healthy.url), more="actions: {timeout: 1h}")
     for project in range(120):
-        office.tell(0.4, project=str(project))
+        runner.tell(0.4, project=str(project))
     eventually(lambda: len(healthy.requests) == 120)
     assert len(stalled.requests) <= 32
     stalled.open.set()
-    office.drain()
+    runner.drain()
     assert len(stalled.requests) == len({each.key for each in stalled.requests}) == 120
 
 
 def test_a_receiver_that_never_answers_is_tried_again(stack, start):
     receiver = stack.enter_context(Receiver())
     receiver.open.clear()
-    office = start(hooked(receiver.url), more="actions: {timeout: 0.3s}")
-    office.tell(0.4)
-    eventually(lambda: office.outcomes() == [("retrying", "no answer in time")])
+    runner = start(hooked(receiver.url), more="actions: {timeout: 0.3s}")
+    runner.tell(0.4)
+    eventually(lambda: runner.outcomes() == [("retrying", "no answer in time")])
     receiver.open.set()
-    office.drain()
-    assert office.outcomes() == [("delivered", None)]
+    runner.drain()
+    assert runner.outcomes() == [("delivered", None)]
 
 
 @pytest.mark.parametrize(
@@ -202,8 +202,8 @@ def test_a_receiver_that_never_answers_is_tried_again(stack, start):
 def test_the_reference_library_accepts_the_signature(stack, start, secret, key):
     receiver = stack.enter_context(Receiver())
     hook = f"webhook: {{url: '{receiver.url}', headers: {{Authorization: Bearer x}}}}"
-    office = start(f"{LATE}, {hook}", more=f"actions: {{webhook_secret: '{secret}'}}")
-    office.tell(0.4)
+    runner = start(f"{LATE}, {hook}", more=f"actions: {{webhook_secret: '{secret}'}}")
+    runner.tell(0.4)
     [request] = eventually(lambda: receiver.requests)
     assert Webhook(key).verify(request.body, dict(request.headers))["plan"] == "late"
     assert (request.headers["Authorization"], request.headers["Content-Type"]) == (
@@ -214,24 +214,24 @@ def test_the_reference_library_accepts_the_signature(stack, start, secret, key):
 
 def test_a_reload_redirects_what_is_owed_and_a_removed_plan_still_resolves(stack, start):
     old, new = stack.enter_context(Receiver(answer=503)), stack.enter_context(Receiver())
-    office = start(hooked(old.url))
-    office.tell(0.4)
+    runner = start(hooked(old.url))
+    runner.tell(0.4)
     eventually(lambda: old.requests)
-    office.reload(configured(hooked(new.url)))
-    office.drain()
-    office.reload(configured())
-    office.tell(0.4)
-    office.drain()
+    runner.reload(configured(hooked(new.url)))
+    runner.drain()
+    runner.reload(configured())
+    runner.tell(0.4)
+    runner.drain()
     assert [each.json["cause"] for each in new.requests] == ["crossed", "plan removed"]
     assert new.requests[0].key == old.requests[0].key
 
 
 def test_a_webhook_whose_address_is_gone_after_a_restart_is_abandoned(start):
-    before = Desk(configured(hooked("http://127.0.0.1:9/")))
+    before = PlanRunner(configured(hooked("http://127.0.0.1:9/")))
     before.show(sprint(0.4))
-    office = start(stored=before.stored)
-    office.drain()
-    assert office.outcomes() == [("abandoned", "the plan no longer has a webhook")]
+    runner = start(stored=before.stored)
+    runner.drain()
+    assert runner.outcomes() == [("abandoned", "the plan no longer has a webhook")]
 
 
 def test_a_partition_that_moves_is_delivered_by_its_new_owner_alone(stack, start):
@@ -249,11 +249,11 @@ def test_a_partition_that_moves_is_delivered_by_its_new_owner_alone(stack, start
 
 def test_closing_keeps_the_answer_to_an_attempt_under_way(stack, start):
     receiver = stack.enter_context(Receiver())
-    office = start(hooked(receiver.url))
-    office.tell(0.4)
+    runner = start(hooked(receiver.url))
+    runner.tell(0.4)
     eventually(lambda: receiver.requests)
-    office.dispatcher.close()
-    assert office.outcomes() == [("delivered", None)]
+    runner.dispatcher.close()
+    assert runner.outcomes() == [("delivered", None)]
 
 
 @given(st.integers(1, 10**6), st.floats(0, 1e300))
@@ -270,9 +270,9 @@ def test_every_alertmanager_gets_the_alert_its_repeats_and_its_end(stack, start,
         f"actions: {{alertmanagers: ['{second.url}', '{first.url}/api/v2/alerts'], alert_resend: 0.3s}}\n"
         "projects: {web: {labels: {team: %s}}}"
     )
-    office = start(LATE + ", owner: ann, runbook: 'https://wiki.example/late'", more=more % "red")
-    office.tell(0.4)
-    office.drain()
+    runner = start(LATE + ", owner: ann, runbook: 'https://wiki.example/late'", more=more % "red")
+    runner.tell(0.4)
+    runner.drain()
     [alert] = first.alerts()
     assert alert["labels"] == {
         "alertname": "late",
@@ -286,8 +286,8 @@ def test_every_alertmanager_gets_the_alert_its_repeats_and_its_end(stack, start,
     assert alert["annotations"]["runbook_url"] == "https://wiki.example/late"
     assert alert["generatorURL"].endswith("/project?name=web")
 
-    office.reload(configured(LATE, more=more % "blue"))
-    office.tell(0.3)
+    runner.reload(configured(LATE, more=more % "blue"))
+    runner.tell(0.3)
     eventually(lambda: first.alerts()[0]["endsAt"] > alert["endsAt"])
     stack.enter_context(second)
     eventually(second.alerts)
@@ -296,10 +296,10 @@ def test_every_alertmanager_gets_the_alert_its_repeats_and_its_end(stack, start,
             (alert["labels"], alert["startsAt"])
         ]
 
-    office.tell(0.9)
+    runner.tell(0.9)
     eventually(lambda: first.alerts() == second.alerts() == [])
-    office.drain()
-    assert office.outcomes("alertmanager") == [("delivered", None)] * 2
+    runner.drain()
+    assert runner.outcomes("alertmanager") == [("delivered", None)] * 2
 
 
 def test_an_earlier_resolve_is_repeated_but_never_ends_the_next_firing(stack, start, tmp_path):
@@ -309,12 +309,12 @@ def test_an_earlier_resolve_is_repeated_but_never_ends_the_next_firing(stack, st
         series = f'alertmanager_alerts_received_total{{status="{status}",version="v2"}} '
         return float(replica.http.get("/metrics").text.split(series)[1].split()[0])
 
-    office = start(LATE, more=f"actions: {{alertmanagers: ['{replica.url}'], alert_resend: 0.1s}}")
-    office.tell(0.4, 0.9)
-    office.drain()
+    runner = start(LATE, more=f"actions: {{alertmanagers: ['{replica.url}'], alert_resend: 0.1s}}")
+    runner.tell(0.4, 0.9)
+    runner.drain()
     eventually(lambda: received("resolved") >= 3)
-    office.tell(0.4)
-    office.drain()
+    runner.tell(0.4)
+    runner.drain()
     resolved, firing = received("resolved"), received("firing")
     eventually(lambda: received("firing") >= firing + 3)
     assert received("resolved") == resolved
@@ -326,11 +326,11 @@ def test_an_alertmanager_that_was_out_of_reach_for_long_still_hears_of_the_end(
 ):
     monkeypatch.setattr(alertmanager, "_REPEAT_RESOLVED_SECONDS", 0)
     near, far = stack.enter_context(Receiver()), stack.enter_context(Receiver(answer=503))
-    office = start(LATE, more=f"actions: {{alertmanagers: ['{near.url}', '{far.url}']}}")
-    office.tell(0.4)
+    runner = start(LATE, more=f"actions: {{alertmanagers: ['{near.url}', '{far.url}']}}")
+    runner.tell(0.4)
     eventually(lambda: len(far.requests) > 1)
-    office.tell(0.9)
-    office.drain()
+    runner.tell(0.9)
+    runner.drain()
     far.answer = 200
     [alert] = eventually(far.accepted)[-1].json
     assert datetime.fromisoformat(alert["endsAt"]) <= datetime.now(UTC)
@@ -338,7 +338,7 @@ def test_an_alertmanager_that_was_out_of_reach_for_long_still_hears_of_the_end(
 
 def test_an_alert_is_refused_when_every_replica_refuses_it(stack, start, tmp_path):
     replica = stack.enter_context(Alertmanager(tmp_path))
-    office = start(LATE, more=f"actions: {{alertmanagers: ['{replica.url}/a', '{replica.url}/b']}}")
-    office.tell(0.4)
-    office.drain()
-    assert office.outcomes("alertmanager") == [("refused", "HTTP 404")]
+    runner = start(LATE, more=f"actions: {{alertmanagers: ['{replica.url}/a', '{replica.url}/b']}}")
+    runner.tell(0.4)
+    runner.drain()
+    assert runner.outcomes("alertmanager") == [("refused", "HTTP 404")]

@@ -11,8 +11,8 @@ from riskwarden.plans.evaluator import PlanEvaluator
 from riskwarden.replay import replay
 from riskwarden.state.portfolio import Portfolio
 from riskwarden_schemas.events import Acknowledgement, Assessment, Failure, Retirement, Risk
-from tests.plans.desk import HOOK, LATE, configured
 from tests.support.milestones import day, default_models, sprint
+from tests.support.plans import HOOK, LATE, configured
 from tests.support.processes import run
 from tests.support.receivers import Receiver
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from riskwarden.actions.messages import notification
 from riskwarden.errors import InputError
 from riskwarden.signals.catalogue import SIGNALS
-from tests.plans.desk import LATE, Desk, configured, sprint
+from tests.support.plans import LATE, PlanRunner, configured, sprint
 from tests.support.statuses import DAY, NOW, RISK
 
 SPRINT = "Sprint 12 (s12) "
@@ -75,19 +75,19 @@ def test_every_signal_has_an_example():
 
 @pytest.mark.parametrize("when", CROSSINGS)
 def test_a_transition_says_what_crossed(when):
-    desk = Desk(configured(f"name: a, when: {{signal: {when}}}"))
+    runner = PlanRunner(configured(f"name: a, when: {{signal: {when}}}"))
     neglected = replace(RISK, mitigation_overdue=True, review_overdue=True, reviewed=NOW - 60 * DAY)
     fields = sprint(0, state="overdue") if when == "overdue" else {"risks": [neglected]}
-    desk.show(fields, after=120, last_event={"tests": NOW})
-    assert [each.summary for each in desk.made] == [CROSSINGS[when]]
+    runner.show(fields, after=120, last_event={"tests": NOW})
+    assert [each.summary for each in runner.made] == [CROSSINGS[when]]
 
 
 def test_the_message_has_its_fields_and_keeps_tracker_text_as_text():
-    desk = Desk(
+    runner = PlanRunner(
         configured(LATE + ", owner: ann, runbook: 'https://wiki.example/a?b&c', description: Cut scope.")
     )
-    desk.show(sprint(0.2, name="<!channel> @here\n[RESOLVED] <https://evil.example|x>"), project="a&b/c")
-    message = json.loads(notification(desk.made[0]))
+    runner.show(sprint(0.2, name="<!channel> @here\n[RESOLVED] <https://evil.example|x>"), project="a&b/c")
+    message = json.loads(notification(runner.made[0]))
     assert [message[name] for name in ("plan", "project", "subject", "status", "value", "threshold")] == [
         "late", "a&b/c", "s12", "firing", 0.2, 0.5
     ]  # fmt: skip
@@ -108,9 +108,9 @@ def test_the_message_has_its_fields_and_keeps_tracker_text_as_text():
 
 def test_links_prefer_the_public_url():
     config = configured(LATE)
-    desk = Desk(replace(config, http=replace(config.http, public_url="https://rw.example/")))
-    desk.show(sprint(0.2))
-    assert desk.made[0].link == "https://rw.example/project?name=web"
+    runner = PlanRunner(replace(config, http=replace(config.http, public_url="https://rw.example/")))
+    runner.show(sprint(0.2))
+    assert runner.made[0].link == "https://rw.example/project?name=web"
 
 
 @pytest.mark.parametrize(

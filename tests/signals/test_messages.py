@@ -2,16 +2,16 @@ import pytest
 from msgspec.structs import replace
 
 from riskwarden.errors import InputError
-from tests.plans.desk import Desk, configured, sprint
+from tests.support.plans import PlanRunner, configured, sprint
 from tests.support.statuses import HEALTH
 
 BROKEN = HEALTH.broken[0]
 
 
 def reasons(when, **status):
-    desk = Desk(configured(f"name: a, when: {{signal: {when}}}"))
-    desk.show(status)
-    return desk.made[0].reasons
+    runner = PlanRunner(configured(f"name: a, when: {{signal: {when}}}"))
+    runner.show(status)
+    return runner.made[0].reasons
 
 
 def test_reasons_fit_the_objective():
@@ -33,18 +33,18 @@ def test_red_tests_are_named_and_counted_whole_without_those_in_quarantine():
 
 
 def test_a_plan_fires_on_while_its_milestone_is_overdue_and_ends_when_that_turns_dormant():
-    desk = Desk(configured("name: a, when: {signal: schedule_probability, below: 0.5}"))
-    assert desk.show(sprint(0.2)) == ["firing"]
-    assert desk.show(sprint(0.0, state="overdue")) == []
-    assert desk.show(sprint(0.0, state="dormant")) == ["resolved"]
-    assert desk.made[0].cause == "dormant"
-    assert desk.show(sprint(0.0, state="dormant")) == []
+    runner = PlanRunner(configured("name: a, when: {signal: schedule_probability, below: 0.5}"))
+    assert runner.show(sprint(0.2)) == ["firing"]
+    assert runner.show(sprint(0.0, state="overdue")) == []
+    assert runner.show(sprint(0.0, state="dormant")) == ["resolved"]
+    assert runner.made[0].cause == "dormant"
+    assert runner.show(sprint(0.0, state="dormant")) == []
 
 
 def test_a_name_with_braces_stays_text():
-    desk = Desk(configured("name: a, when: {signal: schedule_probability, below: 0.5}"))
-    desk.show(sprint(0.2, name="{value} {0}"))
-    assert desk.made[0].summary.startswith("{value} {0} (s12) is 20% likely")
+    runner = PlanRunner(configured("name: a, when: {signal: schedule_probability, below: 0.5}"))
+    runner.show(sprint(0.2, name="{value} {0}"))
+    assert runner.made[0].summary.startswith("{value} {0} (s12) is 20% likely")
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def webhook_receivers(config: Config) -> dict[str, Receiver]:
 
 
 def digest_receiver(config: Config) -> Receiver | None:
-    return config.digest and _webhook("`digest.webhook`", config.digest.webhook, config)
+    return _webhook("`digest.webhook`", config.digest.webhook, config) if config.digest else None
 
 
 def alertmanager_receivers(config: Config) -> list[Receiver]:

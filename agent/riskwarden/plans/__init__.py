@@ -1,1 +1,1 @@
-"""Contingency plans: pure decisions in `book`, and their delivery in `dispatcher`."""
+"""Contingency plans' decisions, which are pure. `actions` delivers them."""

@@ -182,7 +182,7 @@ class Agent:
 
     def inspect_all(self, look: Look[T], names: Sequence[str]) -> dict[str, T]:
         """As `inspect`, for many of this replica's projects."""
-        seen = {}
+        seen: dict[str, T] = {}
         for start in range(0, len(names), _COPIES_AT_ONCE):
             seen |= self._inspector.look_at(self._copies(names[start : start + _COPIES_AT_ONCE], 0), look)
         return seen

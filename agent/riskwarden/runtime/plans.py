@@ -104,7 +104,9 @@ class PartitionPlans:
         for delivery in self._producing:
             records[delivery.key] = None
             records |= self._evaluator.trail.if_noted(delivery.transition, "kafka", _DELIVERED)
-        state = {PLANS_PREFIX + key: each and msgspec.json.encode(each) for key, each in records.items()}
+        state = {
+            PLANS_PREFIX + key: msgspec.json.encode(each) if each else None for key, each in records.items()
+        }
         return Changes(state, actions=actions)
 
     def committed(self, scored: Iterable[str]) -> set[str]:

@@ -35,7 +35,6 @@ class Detail:
 
 
 def gather(project: Project, scorer: Scorer, status: ProjectStatus, focus: Focus) -> Detail:
-    """Folding waits for this, so the drawing is left until afterwards."""
     # The moment of the status, so that the charts end at the figures above them.
     now = status.time
     milestone = focus.milestone or next(iter(open_milestones(status) or finished_milestones(status)), None)

@@ -8,9 +8,9 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from riskwarden.credentials import configured_token
 from riskwarden.signals.delivery import open_milestones
 from riskwarden.signals.thresholds import Thresholds
-from riskwarden.web.access import configured_token
 from riskwarden.web.api import intake
 from riskwarden.web.pages import assessment, digest, register, risk_forms
 from riskwarden.web.pages.filters import link

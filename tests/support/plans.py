@@ -50,7 +50,7 @@ class HeldDeliveries:
         pass
 
 
-class Desk:
+class PlanRunner:
     def __init__(self, config, now=NOW, dispatcher=None, stored=None):
         self.now, self.stored, self.dispatcher = now, stored or {}, dispatcher or HeldDeliveries()
         self.produced, self.refusals, self.statuses = [], {}, {}
