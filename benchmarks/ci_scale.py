@@ -12,7 +12,7 @@ import msgspec
 from benchmarks.streaming import cpu_seconds, peak_megabytes
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.state.project import Project
-from riskwarden.state.verdicts import UNNAMED_SHARD
+from riskwarden.state.stand_ins import UNNAMED_SHARD
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import TestRun
 from tests.support.agents import AgentProcess

@@ -10,8 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from riskwarden.state.run_log import BROKEN, FLAKY, GREEN, NEW_FAILURE, RED, REMEMBERED_OUTCOMES
-from riskwarden.state.stand_ins import STAND_IN
-from riskwarden.state.verdicts import UNNAMED_SHARD, SuiteKey, SuiteVerdict
+from riskwarden.state.stand_ins import STAND_IN, UNNAMED_SHARD
+from riskwarden.state.verdicts import SuiteKey, SuiteVerdict
 from riskwarden_schemas.status.tests import FlakeEvidence
 
 # Rates are of this many runs, and a test is flaky until it has been clean for as many.

@@ -11,11 +11,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from riskwarden.state.passed_names import PackedRun, PassedNames, Passes
-from riskwarden.state.stand_ins import STAND_IN
+from riskwarden.state.stand_ins import STAND_IN, UNNAMED_SHARD
 from riskwarden_schemas.events import TestRun
 
-# Starts the name that is made up for a shard that gave none.
-UNNAMED_SHARD = "unnamed:"
 T = TypeVar("T")
 _TRUNKS = ("", "main", "master")
 _NOTHING: frozenset[str] = frozenset()

@@ -10,8 +10,7 @@ from typing import Literal
 from riskwarden.errors import InputError
 from riskwarden.sources.options import DEFAULT_PROJECT, ReadOptions
 from riskwarden.sources.values import MAX_AMOUNT, MAX_TITLE_LENGTH, amount, parse_time
-from riskwarden.state.stand_ins import STAND_IN
-from riskwarden.state.verdicts import UNNAMED_SHARD
+from riskwarden.state.stand_ins import STAND_IN, UNNAMED_SHARD
 from riskwarden_schemas.events import TestRun
 
 # Tools without a clock write 1970 or year 1.

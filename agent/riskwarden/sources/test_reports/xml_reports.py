@@ -21,7 +21,7 @@ _FORMATS: dict[str, Callable[[Element, RunReport, tzinfo], None]] = {
     "assembly": dotnet.read_xunit,
 }
 _PIECE = 2**15
-_MAX_PIECES = 2**7
+_MAX_PIECES = 2**8
 # Inside one root of our own, documents may follow one another, and none can declare an entity.
 _OPEN, _CLOSE = b'<reports xmlns:xsi="xsi">', b"</reports>"
 _DECLARATION = re.compile(rb"<\?xml\s[^<>\n]{0,200}\?>")
