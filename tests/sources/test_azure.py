@@ -91,6 +91,13 @@ class Boards(Tracker):
                 {},
                 {"value": [{"referenceName": f"{PREFIXES[each]}.{each}", "name": each} for each in PREFIXES]},
             )
+        if tail.startswith("workitems/"):
+            _, number, _, rev = tail.split("/")
+            return (
+                200,
+                {},
+                next(each for each in self.issues if (each["id"], each["rev"]) == (int(number), int(rev))),
+            )
         if tail.endswith("/states"):
             states = [
                 {"name": name, "category": each} for each, names in CATEGORIES.items() for name in names
@@ -186,6 +193,21 @@ def test_a_schedule_finds_changes_and_destroyed_items_and_repeats_nothing():
         boards.issues.append(revision(1, 2, "Closed", ChangedDate=datetime.now(UTC).isoformat()))
         schedule.run()
     assert counts(schedule.events) == {PROJECT: {"todo": 5, "done": 1, "dropped": 1}}
+
+
+def test_a_schedule_moves_a_tasks_hours_to_its_new_parent():
+    with serving(
+        Boards([revision(1), revision(2), revision(3, kind="Task", Parent=1, CompletedWork=4)])
+    ) as boards:
+        schedule = Schedule("azure", boards)
+        schedule.run()
+        now = datetime.now(UTC).isoformat()
+        boards.issues.append(revision(3, 2, kind="Task", Parent=2, CompletedWork=4, ChangedDate=now))
+        schedule.run()
+    assert [latest(schedule.events, PROJECT, f"azure:issue:{number}").spent_hours for number in (1, 2)] == [
+        0,
+        4,
+    ]
 
 
 def test_refusals_name_their_cause(imported):

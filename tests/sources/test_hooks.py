@@ -28,6 +28,7 @@ from tests.sources.samples import (
     status_item,
     translate,
 )
+from tests.sources.test_azure import ITERATIONS, hook, revision, update
 
 SECRET = "It's a Secret to Everybody"
 BODY = b"Hello, World!"
@@ -127,6 +128,28 @@ PAYLOADS = [
         milestone=gitlab_timebox(), weight=2, time_stats={"total_time_spent": 1}, references={"full": "a/b#1"}
     ),
     gitlab_hook(gitlab_timebox(), "milestone"),
+    gitlab_hook(
+        gitlab_issue(status={"name": "Done", "category": "done"}, relative_position=3, labels=["team::a"])
+    ),
+    gitlab_issue(epic={"id": 1, "iid": 1, "url": "/groups/a/-/epics/1"}, iteration=gitlab_timebox(state=3)),
+    github_hook(
+        "sub_issue_added", sub_issue=github_issue(), parent_issue=github_issue(2, html_url="https://a")
+    ),
+    jira_issue(
+        kind="Epic",
+        duedate="2026-03-09",
+        log=[(2, item("duedate", from_id="2026-03-08"), item("Key", "A-1"))],
+    ),
+    jira_issue(
+        kind="Chore", timespent=5, parent={"id": "2"}, log=[(2, item("Parent", "WEB-3", from_id="3"))]
+    ),
+    jira_issue(parent={"key": "WEB-2"}, aggregatetimespent=9, customfield_1={"title": "a", "isShared": True}),
+    update(
+        revision(), revision(1, 2, IterationPath="a\\b", AreaPath="a\\b", Parent=2, StackRank=1, Tags="a")
+    ),
+    hook("deleted", revision(kind="Task", Parent=2, CompletedWork=1)),
+    revision(1, 2, kind="Feature", TargetDate="2026-03-09T00:00:00Z"),
+    ITERATIONS,
     {
         "runId": "r",
         "results": {

@@ -89,7 +89,8 @@ def test_a_moved_issue_is_one_issue(settings, expected):
 
 
 def test_epics_and_sub_tasks_are_left_out_also_after_conversion():
-    assert not story(translate(updated(1, kind="Epic"), updated(1, kind="Chore"), jira_issue(kind="Chore")))
+    others = translate(updated(1, kind="Epic"), updated(1, kind="Chore"), jira_issue(kind="Chore"))
+    assert counts(others) == {"WEB": {}}
     converted = updated(2, items=[item("issuetype", "Story", "Chore")], kind="Chore")
     assert counts(translate(updated(1), converted)) == {"WEB": {"dropped": 1}}
 
@@ -244,8 +245,9 @@ def test_an_exports_sprints_get_their_dates_from_a_saved_list(tmp_path):
 def test_in_an_export_what_holds_stories_is_an_epic_whatever_it_is_called(tmp_path):
     rows = ["1,Feature,", "2,Story,1", "3,Bug,1", "4,Step,2", "5,Bug,2", "6,Feature,", "7,Story,99"]
     (tmp_path / "a.csv").write_text("Issue id,Issue Type,Parent,Status\n" + ",Open\n".join([*rows, ""]))
-    ids = {each.id.removeprefix("jira:issue:") for each in read_files([tmp_path / "a.csv"], options())}
-    assert ids == {"2", "3", "7", "jira:epic:1", "jira:epic:6"}
+    backlog = fold(read_files([tmp_path / "a.csv"], options()))["default"].backlog
+    assert set(backlog.issues) == {"jira:issue:2", "jira:issue:3", "jira:issue:7"}
+    assert set(backlog.milestones) == {"jira:epic:1", "jira:epic:6"}
 
 
 def test_an_issue_from_an_automation_rule_has_a_null_changelog():

@@ -4,6 +4,7 @@ import pytest
 
 from riskwarden.codec import encode_events
 from riskwarden.sources.files import read_files
+from riskwarden_schemas.events import Issue
 from tests.sources.samples import (
     counts,
     fold,
@@ -150,7 +151,10 @@ def test_an_epic_has_its_own_past_and_its_childrens_and_no_summary():
     parent = {"id": "9", "key": "WEB-9", "fields": {"summary": "private words"}}
     child = jira_issue(updated=7, parent=parent, log=[(7, item("IssueParentAssociation", None, "WEB-9"))])
     events = translate(epic, child)
-    assert story(events, "milestones") == [(1, ()), (7, ("jira:epic:WEB-9",))]
+    assert story(fold(events)["WEB"].backlog.issues[ONE], "milestones") == [
+        (1, ()),
+        (7, ("jira:epic:WEB-9",)),
+    ]
     versions = fold(events)["WEB"].backlog.milestones["jira:epic:WEB-9"]
     assert [(each.time.day, each.due) for each in versions] == [
         (1, "2026-03-20"),
@@ -199,3 +203,28 @@ def test_a_versions_dates_outlast_copies_and_hooks_that_lack_them(shown, due):
     )
     last = fold(events)["WEB"].backlog.milestones["jira:version:5"][-1]
     assert (last.start, last.due, last.kind, last.name) == ("2026-03-02", due, "release", "2.0")
+
+
+@pytest.mark.parametrize("number", ["10001", "10001.0", '"10,001"', "10.001", "10 001"])
+def test_ids_are_the_same_after_a_spreadsheet_formatted_them(number, tmp_path):
+    lines = (
+        "Issue key,Issue id,Issue Type,Status,Parent",
+        f"W-1,{number},Story,Open,",
+        "W-2,2,Step,Open,10001",
+    )
+    assert list(fold(exported(tmp_path, *lines))["p"].backlog.issues) == ["jira:issue:10001"]
+
+
+def test_reading_again_mends_what_the_first_release_stored_and_doubles_nothing():
+    """It knew no keys, counted "Duplikat" as done and an "Épica" as an issue, and missed sub-tasks' hours."""
+    stored = [
+        Issue("WEB", moment(1), ONE, "todo", "task", milestones=(), created=moment(1)),
+        Issue("WEB", moment(4), ONE, "done", "task", milestones=(), spent_hours=1, created=moment(1)),
+        Issue("WEB", moment(1), "jira:issue:9", "todo", "task", milestones=(), created=moment(1)),
+    ]
+    hours = {"timespent": HOUR, "aggregatetimespent": 41 * HOUR}
+    parent = jira_issue(status="Done", resolution="Duplikat", updated=4, **hours)
+    told = [parent, sub_task(2, 40, 3), jira_issue(9, kind="Épica")]
+    events = stored + translate(*told) + translate(*told)
+    assert counts(events) == {"WEB": {"dropped": 2}}
+    assert fold(events)["WEB"].backlog.issues[ONE] == fold(translate(*told))["WEB"].backlog.issues[ONE]

@@ -66,12 +66,14 @@ class AzureImporter(Importer):
         if scope.since:
             query["startDateTime"] = f"{scope.since:%Y-%m-%dT%H:%M:%SZ}"
         for items, following in self._batches(scope.origin, query, cursor):
-            options, count = self.options, len(seen)
-            events = [
-                event
-                for item in items
-                for event in reader.saved_events(item, options, follows_import=bool(scope.since or cursor))
-            ]
+            options, count, events = self.options, len(seen), []
+            follows_import = bool(scope.since or cursor)
+            for item in items:
+                if follows_import and reader.needs_earlier(item):
+                    with suppress(GoneError):
+                        path = _api(scope.origin, f"workitems/{item.id}/revisions/{item.rev - 1}")
+                        reader.saved_events(shaped(self.client.get(path, _VERSION).body, WorkItem), options)
+                events += reader.saved_events(item, options, follows_import=follows_import)
             seen.update(item.id for item in items)
             yield Page(events, len(seen) - count, cursor=following)
 

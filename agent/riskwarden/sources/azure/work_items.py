@@ -114,14 +114,18 @@ class WorkItemReader:
     def is_counted(self, item: WorkItem) -> bool:
         return self._role(item)[0] in ("task", "bug") and item.fields.get(DELETED) is not True
 
+    def needs_earlier(self, item: WorkItem) -> bool:
+        """Whether this may be a task that took its hours away from a parent which we have not seen."""
+        is_new = item.id not in self._last and item.rev > 1
+        return is_new and self._role(item)[0] == "subtask" and bool(item.fields.get(_SPENT))
+
     def saved_events(
         self, item: WorkItem, options: ReadOptions, *, follows_import: bool = False
     ) -> list[Event]:
         """Give an item's revisions in order. `follows_import` says that the earlier ones were read before."""
         earlier = self._last.get(item.id)
-        self._last[item.id] = item = replace(
-            item, fields={name: item.fields.get(name) for name in self.fields()}
-        )
+        read = {name: value for name in self.fields() if (value := item.fields.get(name)) is not None}
+        self._last[item.id] = item = replace(item, fields=read)
         if earlier and earlier.rev > item.rev:
             earlier = None
         if earlier and earlier.fields | {CHANGED: None} == item.fields | {CHANGED: None}:

@@ -35,9 +35,12 @@ class CustomFields:
 
     def points(self) -> tuple[str | None, float | None]:
         """The field is None where this payload does not show which one holds the points."""
-        known = [name for name in self._site.points_fields() if name in self._raw]
-        for name in known or ([] if self._site.settings.points_fields else [_USUAL_POINTS_FIELD]):
+        site = self._site
+        known = [name for name in site.points_fields() if site.was_asked or name in self._raw]
+        for name in known or ([] if site.settings.points_fields else [_USUAL_POINTS_FIELD]):
             if (points := estimate(self._raw.get(name))) is not None:
+                if not known:
+                    site.learn_fields({name: "Story point estimate"})
                 return name, points
         for item in self._changes:
             if changed := points_field_of(item, self._site):

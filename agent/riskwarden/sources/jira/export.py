@@ -18,7 +18,7 @@ from riskwarden.sources.jira.site import CUSTOM_FIELDS, POINTS_NAMES
 from riskwarden.sources.options import ReadOptions
 from riskwarden.sources.tables import Table
 from riskwarden.sources.trackers.changelog import Change, milestone_versions, rewind, was
-from riskwarden.sources.trackers.events import mentioned_epic, subtask_hours
+from riskwarden.sources.trackers.events import mentioned_epic, no_longer_counted, subtask_hours
 from riskwarden.sources.trackers.meanings import Guesses, is_blocked, role_of
 from riskwarden.sources.trackers.names import english
 from riskwarden.sources.trackers.projects import default_team, projects_of
@@ -28,6 +28,7 @@ from riskwarden_schemas.events import NO_HISTORY, NO_POINTS, Event, Issue, Issue
 KEY_COLUMNS = ("Issue key", "Issue id", "Work item key", "Work item id")
 # "Custom field (Story Points)", in any language.
 _CUSTOM = re.compile(r"[^(]*\((.+)\)")
+_NUMBER = re.compile(r"(\d{1,3}(?:[., ']\d{3})+|\d+)(?:[.,]00?)?")
 _SUM = "Σ"
 _BY_NAME = "name:"
 _MAX_NAME_IN_ID = 200
@@ -117,7 +118,10 @@ class _Export:
             for project in projects_of("jira", origin, self._options):
                 if role in ("task", "bug"):
                     events += self._issue(row, project, origin)
-                elif role == "epic":
+                    continue
+                # An earlier export may have had it under another type.
+                events.append(no_longer_counted(project, self._span(row)[2], self._id(row)))
+                if role == "epic":
                     events += self._epic(row, project)
                 elif role == "subtask" and (parent := self._parents[row]) is not None and self._spent[row]:
                     settled = self._span(row)[1]
@@ -218,9 +222,8 @@ class _Export:
 
     def _codes(self, *names: str) -> list[str]:
         """Keys and ids as Jira writes them, after a spreadsheet or a person has had them."""
-        return [
-            normalize("NFKC", text).upper().removesuffix(".0").rstrip(".") for text in self._texts(*names)
-        ]
+        codes = (normalize("NFKC", text).upper().rstrip(".") for text in self._texts(*names))
+        return [re.sub(r"\D", "", found[1]) if (found := _NUMBER.fullmatch(code)) else code for code in codes]
 
     def _hours(self, name: str) -> list[float | None]:
         columns = self._columns(name)

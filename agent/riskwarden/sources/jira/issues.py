@@ -120,7 +120,8 @@ class IssueReader:
         last, present = timeline[-1]
         projects = self._projects(present)
         events: list[Event] = []
-        if any(item.name.lower() == "issuetype" for item in self._changes):
+        # Jira marks a sub-task as one. Other types may have been counted under other settings.
+        if self._role != "subtask" or any(item.name.lower() == "issuetype" for item in self._changes):
             events += [no_longer_counted(project, last, self._id) for project in projects]
         if self._role == "epic":
             events += self._epic_versions(timeline, deleted)

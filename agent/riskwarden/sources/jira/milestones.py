@@ -113,7 +113,7 @@ def sprint_history(sprint: Sprint, project: str, seen: datetime, now: datetime) 
     present = sprint_at(sprint, project, now)
     opened = min(optional_time(sprint.created_date) or seen, seen)
     if sprint.is_in("future"):
-        opened = min(opened, start - _MOMENT) if start else opened
+        opened = min(opened, max(start, EARLIEST_TIME + _MOMENT) - _MOMENT) if start else opened
     elif start and start <= now:
         opened = start
     opened = min(opened, present.closed or opened)
