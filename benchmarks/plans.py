@@ -1,5 +1,8 @@
-"""What plans cost: a review, a dry run over ten years, and the delay from an event to its webhook."""
+"""What plans cost: a review, dry runs, and the delay from an event to its webhook."""
 
+import json
+import os
+import subprocess
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
@@ -17,9 +20,11 @@ from tests.plans.test_agent import assessment
 from tests.support.agents import AgentProcess
 from tests.support.needs import DATA
 from tests.support.plans import configured
-from tests.support.processes import eventually
+from tests.support.processes import BIN, eventually
 from tests.support.receivers import Receiver
+from tests.support.released import format_1_programs
 from tests.support.statuses import FULL, NOW
+from tests.support.traffic import history_lines
 
 CUT_SCOPE = "name: cut-scope, when: {signal: schedule_probability, below: %s}, clear: {above: 0.6}, for: 12h"
 FREEZE = "name: freeze, when: {signal: risk_level, risk: R1, at_least: IV}"
@@ -47,6 +52,28 @@ def dry_run():
     print(f"dry run, {len(events):,} events, {len(status.transitions):,} transitions: {spent:.1f} s")
 
 
+def dry_run_of_many_projects():
+    """The whole command, beside that of the last release."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, spent = Path(name), []
+        (folder / "events.jsonl").write_bytes(b"\n".join(history_lines(300_000, 1000, seed=3, days=100)))
+        (folder / "plans.yaml").write_text(
+            "plans: [{name: cut, when: {signal: schedule_probability, below: 0.5}}]"
+        )
+        for label, programs in (("released", format_1_programs(folder)), ("now", BIN)):
+            before = os.times()
+            command = [programs / "riskwarden", "replay", "events.jsonl", "--config", "plans.yaml", "--json"]
+            answer = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout
+            *_, user, system, wall = (after - start for after, start in zip(os.times(), before, strict=True))
+            spent.append((wall, user + system))
+            count = len(json.loads(answer)["transitions"])
+            print(
+                f"1,000 projects, {label}: {wall:.1f} s, {user + system:.1f} s of CPU, {count:,} transitions"
+            )
+    (old_wall, old_cpu), (wall, cpu) = spent
+    print(f"that is {wall / old_wall:.2f} of the released time, and {cpu / old_cpu:.2f} of its CPU")
+
+
 def delivery(days_ago):
     with tempfile.TemporaryDirectory() as name, Receiver() as hook:
         config = Path(name) / "riskwarden.yaml"
@@ -70,5 +97,6 @@ def delivery(days_ago):
 if __name__ == "__main__":
     review()
     dry_run()
+    dry_run_of_many_projects()
     delivery(days_ago=0)
     delivery(days_ago=30)
