@@ -43,8 +43,9 @@ ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" fo
         ("a: " + "[" * 5000, "nested"),
         (ALIAS_BOMB, "more than"),
         (" \n", "empty"),
+        ("http:\n\ttoken: a", r"line 2: found character '\\t'"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_file_names_its_cause(load, text, cause):
     with pytest.raises(InputError, match=rf"riskwarden\.yaml: .*{cause}"):

@@ -92,6 +92,19 @@ def test_many_projects_are_looked_at_less_often_but_a_timer_stays_exact(monkeypa
     assert "every 12 h" in caplog.text
 
 
+def test_many_busy_projects_share_one_beat(monkeypatch, caplog):
+    monkeypatch.setattr(dry_run_module, "QUIET_FORECASTS", 60)
+    monkeypatch.setattr(dry_run_module, "BUSY_EVENTS", 3)
+    events = [view(0, "low", project) for project in "abc"]
+    events += [view(1.1, "high", "a"), view(1.6, "high", "b"), view(3.1, "low", "a")]
+    assert timeline(events, configured(FREEZE + ", for: 5h"), at=10) == [
+        (day(1.5 + 5 / 24), "crossed"),
+        (day(2 + 5 / 24), "crossed"),
+        (day(3.5), "cleared"),
+    ]
+    assert "each every 12 h" in caplog.text
+
+
 @given(
     st.lists(st.tuples(st.integers(0, 20), st.sampled_from(list(VIEWS)), st.sampled_from("ab")), max_size=12)
 )

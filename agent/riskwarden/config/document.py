@@ -15,8 +15,8 @@ from riskwarden_schemas.config import Config
 
 MAX_VALUES = 500_000
 _REFERENCE = re.compile(r"\$\{(file:)?([^}]+)\}")
-# What a YAML error quotes of the text. Tokens' names and single marks of punctuation are its own.
-_QUOTED = re.compile(r"""('<[a-z ]+>'|'[-,:?{}\[\]]')|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+# What a YAML error quotes of the text. Tokens' names, a tab and single marks of YAML's own may stay.
+_QUOTED = re.compile(r"""('<[a-z ]+>'|'[-,:?{}\[\]`@%]'|'\\t')|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 _SETTING = re.compile(r"[\w-]{1,32}")
 _QUOTES = "a value that holds punctuation needs quotes around it"
 

@@ -12,7 +12,7 @@ from riskwarden.plans.rules import compile_rules
 from riskwarden.signals.delivery import watched_milestones
 from riskwarden.signals.scales import Seconds
 from riskwarden.state.portfolio import Portfolio
-from riskwarden.state.versions import time_of
+from riskwarden.state.versions import project_of, time_of
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import (
     Acknowledgement,
@@ -34,6 +34,7 @@ logger = logging.getLogger(__name__)
 MOMENTS_FOR_A_TYPE = 4000
 QUIET_MOMENTS = 2000
 QUIET_FORECASTS = 100_000
+BUSY_EVENTS = 50_000
 
 _SHORTEST_QUIET = timedelta(hours=1)
 _LONGEST_SHARED_QUIET = timedelta(days=1)
@@ -54,9 +55,8 @@ def dry_run(
     events = events[: bisect_right(events, until, key=time_of)]
     subjects = {rule.subject for rule in compile_rules(config).values()}
     methods = {method for subject in subjects for method in subject.methods}
-    moments = [*_moments(events, {feed for subject in subjects for feed in subject.feeds}), until]
     now = events[0].time if events else until
-    quiet = _quiet_step(until - now, len({event.project for event in events}))
+    moments, quiet = _steps(events, {feed for subject in subjects for feed in subject.feeds}, until)
     drifting: dict[str, datetime] = {}
     tick, folded = now, 0
     while True:
@@ -64,10 +64,10 @@ def dry_run(
         arrived = events[folded : bisect_right(events, now, folded, key=time_of)]
         folded += len(arrived)
         portfolio.apply(arrived)
-        names = (
-            portfolio.changed | evaluator.due(now) | {name for name, time in drifting.items() if time <= now}
-        )
-        portfolio.changed.clear()
+        names = evaluator.due(now)
+        if moments or now >= tick:
+            names |= portfolio.changed | {name for name, time in drifting.items() if time <= now}
+        portfolio.changed -= names
         for name in sorted(names):
             drifting.pop(name, None)
             if name not in portfolio.projects:
@@ -85,20 +85,27 @@ def dry_run(
         for name, status in statuses.items():
             if times := _drift(status, tick, now):
                 drifting[name] = min(times)
-        now = min(moments[bisect_right(moments, now)], evaluator.next_due() or until, *drifting.values())
+        coming = [moments[bisect_right(moments, now)], *drifting.values()] if moments else [tick]
+        now = min(evaluator.next_due() or until, *coming)
 
 
-def _quiet_step(span: timedelta, projects: int) -> timedelta:
-    """How often a project without events is looked at again."""
+def _steps(
+    events: Sequence[Event], feeds: Collection[Feed], until: datetime
+) -> tuple[list[datetime], timedelta]:
+    """The moments at which to look at a project that changed, and how often to look at a quiet one.
+
+    With many busy projects there are no such moments, and all wait for the next beat.
+    """
+    span = until - events[0].time if events else timedelta()
     usual = max(_SHORTEST_QUIET, span / QUIET_MOMENTS)
-    shared = min(span / QUIET_FORECASTS * projects, _LONGEST_SHARED_QUIET)
-    if shared <= usual:
-        return usual
-    logger.warning(
-        "With so many projects, the dry run looks at a quiet one every %s, and can miss a shorter crossing.",
-        Seconds().show(shared.total_seconds()),
-    )
-    return shared
+    shared = min(span / QUIET_FORECASTS * len(set(map(project_of, events))), _LONGEST_SHARED_QUIET)
+    busy = len(events) > BUSY_EVENTS
+    if shared > usual:
+        logger.warning(
+            "With so many projects, the dry run looks at %s every %s, and can miss a shorter crossing.",
+            *("each" if busy else "a quiet one", Seconds().show(shared.total_seconds())),
+        )
+    return [] if busy and shared > usual else [*_moments(events, feeds), until], max(usual, shared)
 
 
 def _moments(events: Sequence[Event], feeds: Collection[Feed]) -> list[datetime]:
