@@ -181,6 +181,11 @@ def test_a_good_record_counts_only_while_the_tests_pass(last, days, state):
     assert (tests.trend == "improving") == (tests.target == "reached") == (state == "green")
 
 
+def test_one_long_breakage_is_no_trend():
+    events = breaking(range(200), 40) + [run(number, "t0") for number in range(200, 300)]
+    assert {status(events[:count]).reliability["tests"].trend for count in range(200, 301, 10)} == {"stable"}
+
+
 def test_a_suite_that_stays_smaller_is_accepted_after_a_week():
     events = green(20) + green(200, 20, tests=TEN[:3])
     assert "3 of the usual 10" in health(events[:100]).note

@@ -131,15 +131,14 @@ def _without_false_calm(status: ReliabilityStatus, health: TestHealth) -> Reliab
     failing = health.state == "red" or health.quarantined_count
     if health.state == "green" and not failing:
         return status
-    if status.trend != "improving" and status.target not in ("reached", "in sight"):
+    if not (status.next_failure or status.target):
         return status
-    cause = "tests are failing" if failing else "it is not known that the tests pass"
     return replace(
         status,
         trend="stable" if status.trend == "improving" else status.trend,
         target="not in sight" if status.target and (failing or status.target == "not in sight") else None,
         seconds_to_target=None,
-        note=f"no improvement is claimed and no target is met while {cause}",
+        note="these figures hold only once the tests are seen to pass again",
     )
 
 

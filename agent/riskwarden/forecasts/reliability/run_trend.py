@@ -1,18 +1,22 @@
 """Whether the latest runs are better or worse than those before, whatever time they took."""
 
+import re
 from functools import lru_cache
 
 import numpy as np
 
 from riskwarden.forecasts.reliability.features import Floats
 from riskwarden.forecasts.reliability.trend import Trend
-from riskwarden.state.run_log import GREEN, NEW_FAILURE, RED, REMEMBERED_OUTCOMES, marking
+from riskwarden.state.run_log import BROKEN, GREEN, NEW_FAILURE, RED, REMEMBERED_OUTCOMES, marking
 
 _LEAST_AFTER, _LEAST_BEFORE, _MOST_BEFORE = 10, 20, 150
 # A rise that is older than this many runs is the new normal.
 _RECENT_RISE = 100
 # In standard deviations. Every split is tried anew at every run, so a verdict needs more than usual.
 _IMPROVING, _WORSENING, _SETBACK = 3.5, 3.7, 2.0
+_STILL_BROKEN = re.escape(bytes(each for each in range(256) if each & (BROKEN | NEW_FAILURE) == BROKEN))
+# One breakage is no trend however long it lasts, and has an alarm of its own.
+_LONG_BREAKAGE = re.compile(b"([%b]{5})[%b]+" % (_STILL_BROKEN, _STILL_BROKEN))
 _COUNTS = np.arange(REMEMBERED_OUTCOMES + 1)
 _N_LOG_N = _COUNTS * np.log(_COUNTS.clip(1))
 
@@ -33,7 +37,8 @@ def run_trend(outcomes: bytes) -> Trend:
     """By how often tests newly fail, and by how often runs are red. The most recent clear change decides."""
     if len(outcomes) < _LEAST_AFTER + _LEAST_BEFORE:
         return "stable"
-    rises = [_changes(outcomes.translate(*each))[:_RECENT_RISE] for each in _FOR_RISES]
+    shortened = _LONG_BREAKAGE.sub(rb"\1", outcomes)
+    rises = [_changes(shortened.translate(*each))[:_RECENT_RISE] for each in _FOR_RISES]
     falls = [-_changes(outcomes.translate(*each)) for each in _FOR_FALLS]
     rise, fall = _latest(rises, _WORSENING), _latest(falls, _IMPROVING)
     if rise < fall:

@@ -90,7 +90,7 @@ class NamedTests:
         ]
 
     def findings(self) -> list[DataFinding]:
-        text = "The quarantine of {} has ended too soon. Fix the test, or renew `tests.quarantine`."
+        text = "The quarantine of {} is over, but it still fails. Fix it, or renew `tests.quarantine`."
         return [DataFinding("quarantine-expired", text.format(each)) for each in sorted(self._expired)[:3]]
 
     def _describe(self, red: _Red) -> BrokenTest:
