@@ -27,6 +27,8 @@ _BRIEF = 2
 # A flaky test is broken once its own rate gives its streak less than this chance.
 _UNLIKELY, _LONGEST_STREAK = 0.01, 8
 _LIKELY_TO_LAST, _LASTING_WEIGHT = 0.65, 0.15
+# Where failures seldom last, so many at once are more likely the machine's fault than the code's.
+_OUTAGE = 20
 _NEIGHBOURS = 8
 # How many suites' worth of tests must run without a red one until it is gone, beside its neighbours or not.
 _MISSED, _MISSED_ELSEWHERE = 3, 20
@@ -255,7 +257,7 @@ class Suite(Struct):
                 run=self.run,
                 commit=verdict.commit or None,
                 url=verdict.shards[shard].part.url,
-                broken_at=self._broken_at(name, len(failed_before) if known_flaky else None),
+                broken_at=self._broken_at(name, len(failed_before) if known_flaky else None, verdict.failed),
                 known_flaky=known_flaky,
                 neighbours=neighbours[shard],
             )
@@ -272,14 +274,15 @@ class Suite(Struct):
     def _ran_the_same(self, verdict: SuiteVerdict, executed: int) -> bool:
         return not verdict.sized or (executed == self.executed and len(verdict.shards) == self.shards)
 
-    def _broken_at(self, name: str, flaky_failures: int | None) -> int:
-        """The streak from which a test that has just turned red is likely to stay so."""
+    def _broken_at(self, name: str, flaky_failures: int | None, failures: int) -> int:
+        """The streak from which a test that has just turned red among `failures` is likely to stay so."""
         if flaky_failures is not None:
             rate = (flaky_failures + 1) / (min(self.runs, RECENT_RUNS) + 2)
             return min(max(ceil(log(_UNLIKELY) / log(rate)), _BRIEF + 1), _LONGEST_STREAK)
-        if name.endswith(STAND_IN):
+        once, twice = self.lasting
+        if once >= _LIKELY_TO_LAST or name.endswith(STAND_IN):
             return 1
-        return next((n for n, share in enumerate(self.lasting, 1) if share >= _LIKELY_TO_LAST), _BRIEF + 1)
+        return _BRIEF if twice >= _LIKELY_TO_LAST and failures < _OUTAGE else _BRIEF + 1
 
 
 def _updated(share: float, seen: list[bool]) -> float:
