@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 from tests.sources.samples import day, github_hook, github_issue, jira_hook, jira_issue, sprint
+from tests.sources.test_azure import PROJECT, hook, revision
 from tests.sources.tracker import Tracker, serving
 from tests.support.agents import AgentProcess
 from tests.support.processes import eventually, run
@@ -44,3 +47,18 @@ def test_an_agent_imports_at_its_start_and_drops_what_was_deleted(tmp_path):
                     errors=(KeyError,),
                 )
             del tracker.issues[0]
+
+
+def test_findings_are_printed_by_send_and_outlast_a_restart(tmp_path):
+    config, saved = tmp_path / "config.yaml", tmp_path / "saved.json"
+    config.write_text("sources: {azure: {secret: hush}}")
+    saved.write_text(json.dumps(revision(1, state="Parked")))
+    with AgentProcess(tmp_path, "--config", config) as agent:
+        assert '"Parked" as in progress (1 issue)' in run("send", saved, "--url", agent.url).stderr
+        created = hook("created", revision(2, state="Parked"))
+        assert agent.http.post("/hooks/azure", json=created, auth=("any", "wrong")).status_code == 401
+        assert agent.http.post("/hooks/azure", json=created, auth=("any", "hush")).is_success
+        agent.terminate()
+        agent.start()
+        [finding] = agent.project(PROJECT)["data_findings"]
+    assert finding["code"] == "guessed-status" and "(2 issues)" in finding["text"]

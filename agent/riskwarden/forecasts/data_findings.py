@@ -119,7 +119,7 @@ def _bulk_closings(closings: Sequence[int]) -> Iterator[DataFinding]:
         named = [f"{size:,} on {datetime.fromtimestamp(second, UTC):%Y-%m-%d}" for size, second in bulk]
         yield DataFinding(
             "bulk-closing",
-            f"Many issues were closed as done within minutes: {_listed(named)}. If that was a clean-up, the "
+            f"Many issues were closed as done at once: {_listed(named)}. If that was a clean-up, the "
             "team looks faster than it is. Close them as not done, or name their resolution or label in "
             "the tracker's `resolutions` or `dropped_labels`, under `sources`.",
         )

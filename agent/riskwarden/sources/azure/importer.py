@@ -8,7 +8,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from riskwarden.errors import InputError
-from riskwarden.sources.azure.iterations import Node, iteration_events, iteration_id, walk
+from riskwarden.sources.azure.iterations import MAX_DEPTH, Node, iteration_events, iteration_id, walk
 from riskwarden.sources.azure.work_items import WorkItem, WorkItemReader, issue_id
 from riskwarden.sources.imports.importer import GoneError, Importer, Page, Scope, basic_authorization
 from riskwarden.sources.values import Document, is_among, shaped
@@ -16,8 +16,6 @@ from riskwarden_schemas.config.sources import Sources
 from riskwarden_schemas.events import Event
 
 _VERSION = {"api-version": "7.1"}
-# As deep as the tree may be.
-_DEPTH = 14
 
 
 class RevisionBatch(Struct, rename="camel"):
@@ -47,7 +45,7 @@ class AzureImporter(Importer):
         self._reader.listed = ()
         with self.optional(f"the iterations of {origin}"):
             answer = self.client.get(
-                _api(origin, "classificationnodes/Iterations"), {"$depth": _DEPTH, **_VERSION}
+                _api(origin, "classificationnodes/Iterations"), {"$depth": MAX_DEPTH, **_VERSION}
             )
             root = shaped(answer.body, Node)
             self._reader.listed = {

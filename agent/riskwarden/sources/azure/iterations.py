@@ -11,6 +11,8 @@ from riskwarden.sources.trackers.projects import projects_of
 from riskwarden.sources.values import day_of, title
 from riskwarden_schemas.events import Milestone
 
+# Azure DevOps allows no deeper tree.
+MAX_DEPTH = 14
 _MAX_PATH_IN_ID = 230
 
 

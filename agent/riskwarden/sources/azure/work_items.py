@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from riskwarden.sources.azure.iterations import iteration_id, iteration_ids, mentioned_iteration
+from riskwarden.sources.azure.iterations import MAX_DEPTH, iteration_id, iteration_ids, mentioned_iteration
 from riskwarden.sources.options import ReadOptions
 from riskwarden.sources.trackers.events import link, no_longer_counted, rank_of, subtask_hours
 from riskwarden.sources.trackers.meanings import (
@@ -168,7 +168,7 @@ class WorkItemReader:
     def _issue(self, item: WorkItem, earlier: WorkItem | None, project: str, time: datetime) -> list[Event]:
         (role, doubt), (state, guessed) = self._role(item), self._state(item)
         path, area, parent = (
-            item.text(_ITERATION).split("\\"),
+            item.text(_ITERATION).split("\\", MAX_DEPTH),
             item.text(_AREA).partition("\\")[2],
             item.parent(),
         )

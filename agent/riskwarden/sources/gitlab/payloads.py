@@ -71,7 +71,7 @@ class GitLabEpic(Timebox):
     closed_at: str | None = None
 
     def key(self) -> str:
-        group = _GROUP_PATH.search(self.web_url or self.url or "")
+        group = _GROUP_PATH.search(link(self.web_url or self.url) or "")
         return f"{group[1] if group else ''}&{self.iid}"
 
 

@@ -52,10 +52,11 @@ class CustomFields:
         for value in self._at(("parent", "epic", *self._site.ids_of("Epic Link"))):
             if isinstance(key := value.get("key") if isinstance(value, dict) else value, str) and key:
                 return True, key
-        if changed := self._last_change("parent"):
-            return True, str(changed.to_string or "") or None
         if self._site.was_asked:
             return True, None
+        for item in self._changes:
+            if aspect_of(item, self._site) == "parent":
+                return True, str(item.to_string or "") or None
         # Data Center keeps the key in a field that a hook does not name.
         return False, next(self._matching(_KEY), None)
 
@@ -89,6 +90,3 @@ class CustomFields:
 
     def _matching(self, pattern: re.Pattern[str]) -> Iterator[str]:
         return (each for each in self._values if isinstance(each, str) and pattern.fullmatch(each))
-
-    def _last_change(self, aspect: str) -> Item | None:
-        return next((item for item in self._changes if aspect_of(item, self._site) == aspect), None)

@@ -9,10 +9,8 @@ from riskwarden.sources.options import ReadOptions
 from riskwarden.sources.trackers.interface import Headers
 from riskwarden.sources.trackers.registry import tracker_of
 from riskwarden.sources.translated import finished
-from riskwarden_schemas.config.sources import VENDORS, Sources
+from riskwarden_schemas.config.sources import Sources
 from riskwarden_schemas.events import Event
-
-__all__ = ["MAX_HOOK_BYTES", "VENDORS", "has_secret", "translate_hook", "verify_hook"]
 
 MAX_HOOK_BYTES = 32 * 2**20
 

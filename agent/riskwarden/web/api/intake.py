@@ -17,11 +17,12 @@ from riskwarden.sources.event_files import decode_clean_events, put_under
 from riskwarden.sources.options import ReadOptions
 from riskwarden.sources.payloads import translate_payload
 from riskwarden.sources.test_reports.uploads import translate_report
-from riskwarden.sources.trackers.hooks import VENDORS, has_secret, translate_hook, verify_hook
+from riskwarden.sources.trackers.hooks import has_secret, translate_hook, verify_hook
 from riskwarden.state.versions import project_of
 from riskwarden.web.api.room import check_room_elsewhere
 from riskwarden.web.replicas import at_owner, project_status
 from riskwarden.web.requests import agent_of, json_response, read_body, read_query
+from riskwarden_schemas.config.sources import VENDORS
 from riskwarden_schemas.events import Acknowledgement, Event, Name, Retirement
 from riskwarden_schemas.receipts import Receipt
 from riskwarden_schemas.status.plans import PlanStatus, Transition
