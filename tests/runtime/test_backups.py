@@ -24,18 +24,46 @@ def succeeds(*arguments):
     assert result.returncode == 0, result.stderr
 
 
-@pytest.mark.parametrize("source", ["log.sqlite", "backup"])
-def test_the_frozen_sample_of_version_1_opens(source, start_agent, write_config, tmp_path):
-    if source == "backup":
-        restore_backup(SAMPLE / source, Config(), tmp_path / "data", None)
-    else:
-        (tmp_path / "data").mkdir()
-        shutil.copy(SAMPLE / source, tmp_path / "data")
-    offset = datetime.now(UTC) - datetime(2026, 4, 10, 1, tzinfo=UTC)
-    with Receiver() as receiver:
-        config = write_config(plans=[GRAVE | {"webhook": receiver.url}])
-        agent = start_agent(config, clock=lambda: datetime.now(UTC) - offset)
-        assert eventually(lambda: receiver.requests)[0].key == "04f0988cd0f2a203f8b6673b3ad7b91a"
+@pytest.fixture(params=["log.sqlite", "backup"])
+def open_sample(request, start_agent, write_config, tmp_path):
+    """Gives an agent on a frozen sample, and the key of the webhook that it still owed."""
+
+    def open_sample(version):
+        file = SAMPLE.with_name(f"state-v{version}") / request.param
+        if request.param == "backup":
+            restore_backup(file, Config(), tmp_path / "data", None)
+        else:
+            (tmp_path / "data").mkdir()
+            shutil.copy(file, tmp_path / "data")
+        offset = datetime.now(UTC) - datetime(2026, 4, 10, 1, tzinfo=UTC)
+        with Receiver() as receiver:
+            config = write_config(plans=[GRAVE | {"webhook": receiver.url}])
+            agent = start_agent(config, clock=lambda: datetime.now(UTC) - offset)
+            return agent, eventually(lambda: receiver.requests)[0].key
+
+    return open_sample
+
+
+def test_the_frozen_sample_of_version_2_opens(open_sample):
+    agent, key = open_sample(2)
+    assert key == "332dc362e1fe057cb63340823a3c122e"
+    statuses = agent.statuses()
+    assert sorted(statuses) == ["ci", "project-0", "project-1", "web"]
+    aged, named, web = statuses["project-1"], statuses["ci"].tests, statuses["web"]
+    assert (aged.issues, aged.tests.runs, aged.reliability["failures"].failures) == (
+        IssueCounts(3, 5, 40),
+        42,
+        9,
+    )
+    assert (named.runs, named.passed, named.failed) == (30, 897, 3)
+    assert (web.issues, web.milestones["s"].name) == (IssueCounts(doing=1, done=1), "Shared")
+    assert [(each.risk, each.name) for each in web.risks] == [("grave-1", "Vendor")]
+    assert [each.status for each in agent.audit()] == ["firing", "acknowledged"]
+
+
+def test_the_frozen_sample_of_version_1_opens(open_sample):
+    agent, key = open_sample(1)
+    assert key == "04f0988cd0f2a203f8b6673b3ad7b91a"
     statuses = agent.statuses()
     assert sorted(statuses) == ["project-0", "project-1", "web"]
     aged = statuses["project-1"]

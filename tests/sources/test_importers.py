@@ -236,6 +236,18 @@ def test_only_the_replica_that_holds_a_project_imports_it():
         assert schedule.run(lambda project: project == "web")
 
 
+def test_a_schedule_imports_everything_again_after_a_retirement_or_a_clock_put_back():
+    with serving(tracker_of("github", 3)) as tracker:
+        schedule = Schedule("github", tracker)
+        job, whole = schedule._job, len(schedule.run())
+        job.retired.add("another")
+        assert schedule.run() == []
+        job.retired.add(ORIGINS["github"])
+        assert len(schedule.run()) == whole
+        job._imported[ORIGINS["github"]] = datetime(2999, 1, 1, tzinfo=UTC)
+        assert counts(schedule.run()) == {ORIGINS["github"]: {"todo": 3}}
+
+
 def test_an_issue_that_a_shifting_page_hides_is_not_dropped():
     with serving(tracker_of("github", 7)) as tracker:
         schedule = Schedule("github", tracker)

@@ -29,7 +29,7 @@ from riskwarden.runtime.partition import Partition
 from riskwarden.runtime.reloading import Reloader
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.base import seconds
-from riskwarden_schemas.events import ANY_PROJECT, Event
+from riskwarden_schemas.events import ANY_PROJECT, Event, Retirement
 from riskwarden_schemas.status import ProjectStatus
 from riskwarden_schemas.status.plans import Transition
 
@@ -142,11 +142,14 @@ class Agent:
 
     def submit(self, events: Iterable[Event]) -> None:
         """Returns once the events are durable."""
-        lines = lines_by_project(validate(events, self._engine.arrival()))
+        lines = lines_by_project(valid := validate(events, self._engine.arrival()))
         self.check_room(lines)
         if lines:
             self._log.append(lines)
             self._written = time.monotonic()
+        for event in valid:
+            if type(event) is Retirement:
+                self._imports.note_retired(event.project)
 
     def check_room(self, projects: Iterable[str]) -> None:
         """Raises InputError unless this replica has room for those that would start on it."""

@@ -56,6 +56,11 @@ class Imports:
             )
             self._running[job.id] = each
 
+    def note_retired(self, project: str) -> None:
+        """Or the changes alone would start it again, as a part that looks like the whole."""
+        for each in self._running.values():
+            each.retired.add(project)
+
     def stop(self) -> None:
         for each in self._running.values():
             each.stop()

@@ -47,6 +47,8 @@ class ScheduledImport:
         self._imported: dict[str, datetime] = {}
         self._reconciled: datetime | None = None
         self._sent: dict[str, dict[str, Milestone]] = {}
+        # Any thread may add to these. Their next run imports everything again.
+        self.retired: set[str] = set()
 
     def run(self, submit: Submit, known_issues: KnownIssues, runs: Callable[[str], bool]) -> bool:
         """Imports each key or path whose project this replica `runs`, and returns whether there was one.
@@ -55,9 +57,16 @@ class ScheduledImport:
         """
         errors, worked = [], False
         options = ReadOptions(self._config, datetime.now(UTC))
+        if any(time > options.now for time in self._imported.values()):  # The clock was put back.
+            self._imported, self._reconciled = {}, None
         with connect(self._vendor, None, options, self._stopping) as importer:
+            retired = {self.retired.pop() for _ in range(len(self.retired))}
             for origin in self._settings.imports:
-                if not runs(min(projects_of(self._vendor, importer.home(origin), options), default=origin)):
+                projects = projects_of(self._vendor, importer.home(origin), options)
+                if not retired.isdisjoint(projects):
+                    self._imported.pop(origin, None)
+                    self._sent.pop(origin, None)
+                if not runs(min(projects, default=origin)):
                     continue
                 worked = True
                 try:
