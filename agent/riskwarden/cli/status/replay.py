@@ -21,6 +21,7 @@ from riskwarden.forecasts.scorer import Scorer
 from riskwarden.replay import replay
 from riskwarden.signals.entries import some_of
 from riskwarden.sources.options import ReadOptions
+from riskwarden_schemas.events import ANY_PROJECT
 
 
 def command(
@@ -40,13 +41,13 @@ def command(
     events, moment = read_history(
         files, ReadOptions(config, datetime.now(UTC), project, day_first, decimal), at
     )
-    status = replay(events, config, Scorer.from_config(config), moment)
+    held = sorted({event.project for event in events} - {ANY_PROJECT}) if only is not None else []
     if only is not None:
-        if only not in status.projects:
-            held = some_of(list(status.projects), 10) or "no project"
-            raise InputError(f"--only {only!r}: the files hold {held}")
-        status.projects = {only: status.projects[only]}
-        status.transitions = status.transitions and [it for it in status.transitions if it.project == only]
+        events = [event for event in events if event.project in (only, ANY_PROJECT)]
+    status = replay(events, config, Scorer.from_config(config), moment)
+    if only is not None and only not in status.projects:
+        others = some_of([name for name in held if name != only], 10) or "no project"
+        raise InputError(f"--only {only!r}: the files hold {others}")
     if as_json:
         print_json(status)
     else:
