@@ -86,6 +86,7 @@ def test_a_bulk_closing_stands_out_from_the_teams_usual_days():
     busy = [moment(when) for when in range(2, 20) for _ in range(12)]
     assert findings(closings(busy)) == {}
     clean_up = [moment(21) + timedelta(seconds=each) for each in range(80)]
+    assert findings(closings([*busy[::2], *clean_up[:11]])) == {}
     assert "80 on 2026-03-21" in findings(closings(busy + clean_up))["bulk-closing"]
 
 

@@ -18,6 +18,8 @@ _MAX_NAMED = 5
 _DAY = 86400
 # A bulk closing is at least so many issues within so many seconds, and so many times a usual day's.
 _BULK_ISSUES, _BULK_SECONDS, _BULK_RATIO = 10, 600, 3
+# It matters if it is this share of recent closings, or this many issues.
+_BULK_SHARE, _BULK_ALWAYS = 0.1, 50
 # Older ones weigh little in a forecast.
 _BULK_DAYS = 180
 _GUESSED = {"statuses": "guessed-status", "resolutions": "guessed-resolution", "types": "guessed-type"}
@@ -115,7 +117,8 @@ def _bulk_closings(closings: Sequence[int]) -> Iterator[DataFinding]:
     days = Counter(second // _DAY for second in recent)
     # Without the busiest day, which may be the only one.
     usual = median(sorted(days.values())[:-1] or [0])
-    if bulk := sorted((each for each in bursts if each[0] >= _BULK_RATIO * usual), reverse=True):
+    least = max(_BULK_RATIO * usual, min(_BULK_SHARE * len(recent), _BULK_ALWAYS))
+    if bulk := sorted((each for each in bursts if each[0] >= least), reverse=True):
         named = [f"{size:,} on {datetime.fromtimestamp(second, UTC):%Y-%m-%d}" for size, second in bulk]
         yield DataFinding(
             "bulk-closing",
