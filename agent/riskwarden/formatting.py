@@ -35,3 +35,13 @@ def day(moment: datetime | None) -> str:
 
 def minute(moment: datetime | None) -> str:
     return UNKNOWN if moment is None else f"{moment:%Y-%m-%d %H:%M}"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
+
+
+def some_of(names: list[str], shown: int = 3, total: int = 0) -> str:
+    """`total` is for a list that was already cut short."""
+    more = max(total, len(names)) - len(names[:shown])
+    return ", ".join(names[:shown]) + (f" and {more:,} more" if more else "")

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta, tzinfo
 
-from riskwarden.formatting import day, number, percent
+from riskwarden.formatting import counted, day, number, percent, some_of
 from riskwarden.signals.delivery import AIMS, due_day, milestone_title, stuck_issues, watched_milestones
-from riskwarden.signals.entries import counted, some_of
 from riskwarden.signals.risks import overdue_mitigation, risk_title
 from riskwarden_schemas.status import ProjectStatus
 from riskwarden_schemas.status.digest import DigestItem

@@ -4,8 +4,7 @@ import re
 from collections import Counter, defaultdict
 from datetime import tzinfo
 
-from riskwarden.formatting import day
-from riskwarden.signals.entries import counted, some_of
+from riskwarden.formatting import counted, day, some_of
 from riskwarden.signals.project import WORST_FIRST
 from riskwarden_schemas.status.digest import Digest, DigestItem, ProjectDigest
 from riskwarden_schemas.status.findings import ProjectState

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from riskwarden.digest.changes import changes, fired_plans, overdue_mitigations
 from riskwarden.digest.markdown import as_markdown
 from riskwarden.forecasts.scorer import Scorer
-from riskwarden.signals.entries import counted
+from riskwarden.formatting import counted
 from riskwarden.signals.project import WORST_FIRST
 from riskwarden.signals.thresholds import Thresholds
 from riskwarden.signals.verdict import conclude

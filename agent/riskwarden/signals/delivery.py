@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import timedelta
 from math import inf
 
-from riskwarden.formatting import day, number, percent
-from riskwarden.signals.entries import WELL, Reader, Reasons, Remark, Signal, Subject, at, counted, some_of
+from riskwarden.formatting import counted, day, number, percent, some_of
+from riskwarden.signals.entries import WELL, Reader, Reasons, Remark, Signal, Subject, at
 from riskwarden.signals.project import PROJECT
 from riskwarden.signals.scales import CHANCE, DAY, FLAG, MOMENT, Days, Hours, Scale
 from riskwarden.signals.thresholds import Thresholds

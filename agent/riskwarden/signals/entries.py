@@ -93,13 +93,3 @@ def at(path: str) -> Reader:
 
 def each_of(parent: str, names: Iterable[str]) -> dict[str, Reader]:
     return {name: at(f"{parent}.{name}") for name in names}
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
-
-
-def some_of(names: list[str], shown: int = 3, total: int = 0) -> str:
-    """`total` is for a list that was already cut short."""
-    more = max(total, len(names)) - len(names[:shown])
-    return ", ".join(names[:shown]) + (f" and {more:,} more" if more else "")

@@ -9,10 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from riskwarden.errors import InputError
-from riskwarden.formatting import duration
+from riskwarden.formatting import counted, duration, some_of
 from riskwarden.signals.catalogue import SIGNALS
 from riskwarden.signals.conditions import Criterion, subject_title
-from riskwarden.signals.entries import counted, some_of
 from riskwarden_schemas.config.gate import GateCheck, GateSettings
 from riskwarden_schemas.config.plans import Condition
 from riskwarden_schemas.events import Issue

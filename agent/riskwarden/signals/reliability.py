@@ -5,8 +5,8 @@ from datetime import datetime
 from math import inf
 from typing import NamedTuple
 
-from riskwarden.formatting import day, percent
-from riskwarden.signals.entries import WELL, Reader, Remark, Signal, Subject, at, counted, each_of, some_of
+from riskwarden.formatting import counted, day, percent, some_of
+from riskwarden.signals.entries import WELL, Reader, Remark, Signal, Subject, at, each_of
 from riskwarden.signals.project import PROJECT
 from riskwarden.signals.scales import CHANCE, HOUR, MOMENT, Days, Rate, Scale, Seconds, Share, Words
 from riskwarden.signals.thresholds import Thresholds

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from riskwarden.formatting import day, percent
+from riskwarden.formatting import counted, day, percent, some_of
 from riskwarden.signals.delivery import AIMS, MILESTONE, milestone_title, watched_milestones
-from riskwarden.signals.entries import WELL, Reader, Remark, Signal, Subject, at, counted, some_of
+from riskwarden.signals.entries import WELL, Reader, Remark, Signal, Subject, at
 from riskwarden.signals.scales import CHANCE, FLAG, HOUR, MOMENT, Days, Flag, Words
 from riskwarden.signals.thresholds import Thresholds
 from riskwarden_schemas.status import ProjectStatus

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from rich.console import Console
 
 from riskwarden.cli.terminal import plain, table
-from riskwarden.formatting import minute, percent
-from riskwarden.signals.entries import counted
+from riskwarden.formatting import counted, minute, percent
 from riskwarden_schemas.status.tests import BrokenTest, FlakyTest, TestHealth
 
 _COLOURS = {"green": "green", "red": "red", "unknown": "yellow"}

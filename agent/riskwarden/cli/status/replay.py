@@ -18,8 +18,8 @@ from riskwarden.cli.status.options import Everything, Only
 from riskwarden.config import load_config
 from riskwarden.errors import InputError
 from riskwarden.forecasts.scorer import Scorer
+from riskwarden.formatting import some_of
 from riskwarden.replay import replay
-from riskwarden.signals.entries import some_of
 from riskwarden.sources.options import ReadOptions
 from riskwarden_schemas.events import ANY_PROJECT
 

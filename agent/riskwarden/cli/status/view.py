@@ -8,10 +8,9 @@ from rich.padding import Padding
 from rich.text import Text
 
 from riskwarden.cli.terminal import plain
-from riskwarden.formatting import UNKNOWN, day, duration, minute, percent
+from riskwarden.formatting import UNKNOWN, counted, day, duration, minute, percent, some_of
 from riskwarden.signals import delivery
 from riskwarden.signals.advice import next_steps
-from riskwarden.signals.entries import counted, some_of
 from riskwarden.signals.project import WORST_FIRST
 from riskwarden_schemas.status import ProjectStatus, Status
 from riskwarden_schemas.status.milestones import MilestoneStatus
