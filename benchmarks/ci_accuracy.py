@@ -4,6 +4,7 @@ import gzip
 from collections import Counter
 from itertools import accumulate, pairwise
 from random import Random
+from statistics import median
 
 import msgspec
 
@@ -11,11 +12,10 @@ from riskwarden.forecasts.reliability.run_trend import run_trend
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.forecasts.tests.backtest import backtest_runs, score_runs
 from riskwarden.state.project import Project
-from riskwarden.state.run_log import GREEN, NEW_FAILURE
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import TestRun
 from tests.support.needs import DATA
-from tests.support.reliability import ci_run, project_of
+from tests.support.reliability import ci_run
 
 BRANCHES = ("main",)
 
@@ -30,15 +30,13 @@ def statuses(runs):
 
 
 def count_intervals(runs, said, counts):
-    outcomes = project_of([msgspec.structs.replace(run) for run in runs]).runs.history(BRANCHES).log.outcomes
-    counted = [bool(outcome & (GREEN | NEW_FAILURE)) for outcome in outcomes]
     clocks = {
-        "test time": ("next_failure", accumulate(r.seconds * c for r, c in zip(runs, counted, strict=True))),
-        "test time, red runs included": ("next_failure", accumulate(run.seconds for run in runs)),
-        "runs": ("next_failure_runs", accumulate(counted)),
+        "test time": ("next_failure", accumulate(run.seconds for run in runs)),
+        "runs": ("next_failure_runs", range(len(runs))),
         "days": ("next_failure_days", (run.time.timestamp() / 86400 for run in runs)),
     }
-    failures = [at for at, outcome in enumerate(outcomes) if outcome & NEW_FAILURE]
+    totals = pairwise([0, *(source.failures for source, _ in said)])
+    failures = [at for at, (before, after) in enumerate(totals) if after > before]
     for name, (field, readings) in clocks.items():
         clock = list(readings)
         for last, following in pairwise(failures):
@@ -85,18 +83,35 @@ def real_histories():
     pooled.print()
 
 
-def simulated_trends(rate, later_rate, seed):
-    """The trend after each of 300 runs. Breakages last three runs on average, and change rate at run 200."""
-    random, project, red = Random(seed), Project("p"), set()
+def simulated_runs(rate, later_rate, seed, fix=1 / 3):
+    """300 runs, whose rate of new failures changes at the 200th."""
+    random, red = Random(seed), set()
     for number in range(300):
-        red = {name for name in sorted(red) if random.random() > 1 / 3}
+        red = {name for name in sorted(red) if random.random() > fix}
         if random.random() < (rate if number < 200 else later_rate):
             red.add(f"t{number}")
-        project.apply(ci_run(number, *red))
+        yield ci_run(number, *red, time=3600 * number, seconds=Random(number).uniform(500, 700))
+
+
+def simulated_trends(rate, later_rate, seed):
+    project = Project("p")
+    for run in simulated_runs(rate, later_rate, seed):
+        project.apply(run)
         yield run_trend(project.runs.history(BRANCHES).log.recent())
 
 
 def simulations():
+    for rate, fix in ((0.01, 0.03), (0.03, 0.1), (0.3, 0.3), (0.02, 1)):
+        histories = [list(simulated_runs(rate, rate, seed, fix)) for seed in range(20)]
+        counts, ratios = Shares(), []
+        for runs in histories:
+            count_intervals(runs, list(statuses(runs)), counts)
+            [scores] = score_runs(backtest_runs(runs, BRANCHES))
+            if best := min(scores.as_last_time, scores.share_of_last_30):
+                ratios.append(scores.brier / best)
+        print(f"New failures in {rate:.0%} of runs, each lasting {1 / fix:.0f} on average")
+        print(f"  Brier score over the better rule's: {median(ratios):.3f}, at worst {max(ratios):.3f}")
+        counts.print()
     for rate, later in ((0.03, 0.03), (0.1, 0.1), (0.25, 0.25), (0.05, 0.15), (0.1, 0.3), (0.3, 0.1)):
         histories = [list(simulated_trends(rate, later, seed))[200:] for seed in range(100)]
         print(f"New failures in {rate:.0%} of runs, then {later:.0%}. In the next 100 runs:")

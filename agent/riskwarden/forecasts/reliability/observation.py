@@ -54,9 +54,8 @@ def observe(
         history = project.runs.history(branches)
         if not history.tally.runs:
             return None
-        positions, clock, by_runs = observe_runs(history.log)
-        test_time.replace(slice(0, None), positions)
-        return Observation(test_time, history.failures, clock, by_runs=by_runs)
+        timeline, clock, by_runs = observe_runs(history.log, test_time)
+        return Observation(timeline, history.failures, clock, by_runs=by_runs)
     if source == "failures":
         timeline = project.failures.timeline()
         count = project.failures.count

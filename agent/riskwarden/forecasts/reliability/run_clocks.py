@@ -1,9 +1,10 @@
 """Where test failures fell in test time, in runs and in days.
 
-A clock moves for a whole green run and for one with a new failure. No other run is evidence of reliability.
+Only a whole green run, or one with a new failure, is evidence of reliability, and rates count no other.
+Waits are what a team will sit through, so the past ones include every run.
 """
 
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from msgspec import Struct
@@ -12,8 +13,9 @@ from numpy.typing import NDArray
 from riskwarden.forecasts.reliability.features import MEMORY, MIN_INTERVALS, Floats
 from riskwarden.state.run_log import FLAKY, GREEN, NEW_FAILURE, STRETCH, RunLog, marking
 from riskwarden.state.suites import RECENT_RUNS
+from riskwarden.state.timeline import Timeline
 
-Clock = Literal["runs", "days"]
+Clock = Literal["counted runs", "runs", "days"]
 _IS_FLAKY = marking(FLAKY)
 _DAY = 86400.0
 _RECENT = np.arange(30)
@@ -21,9 +23,11 @@ _RECENT = np.arange(30)
 
 class RunObservation(Struct):
     outcomes: bytes
-    # The origin and the failures, and how far the clock has moved since.
+    # The failures in the test time of all runs.
+    elapsed: Timeline
+    # The origin and the failures, and the evidence since the last.
     clocks: dict[Clock, tuple[Floats, float]]
-    # Of the runs that moved the clocks: the seconds of each, and whether it was a failure.
+    # The seconds of each run, and whether it was a failure.
     seconds: Floats
     failed: NDArray[np.bool_]
 
@@ -47,27 +51,24 @@ class RunObservation(Struct):
         return recent.translate(_IS_FLAKY).count(1) / len(recent) if recent else None
 
 
-def observe_runs(log: RunLog) -> tuple[list[float], float, RunObservation]:
-    """The origin and the failures in test time, the test time now, and the rest."""
-    if not log.outcomes:
-        return [0.0], 0.0, RunObservation(b"", {}, np.empty(0), np.empty(0, np.bool_))
-    outcomes, times = np.array(log.outcomes, np.uint8), np.array(log.times)
+def observe_runs(log: RunLog, elapsed: Timeline) -> tuple[Timeline, float, RunObservation]:
+    """The failures in the test time that is evidence, that time now, and the rest. It updates `elapsed`."""
+    outcomes, times, lengths = np.array(log.outcomes, np.uint8), np.array(log.times), np.array(log.seconds)
     counted, failed = (outcomes & (GREEN | NEW_FAILURE)) > 0, (outcomes & NEW_FAILURE) > 0
-    lengths = np.array(log.seconds)
     seconds = (lengths * counted).cumsum()
-    positions = [0.0, *seconds[failed].tolist()]
+    timeline = Timeline([0.0, *seconds[failed].tolist()])
+    elapsed.replace(slice(0, None), [0.0, *lengths.cumsum()[failed].tolist()])
     if not log.outcomes.isascii():  # Some are stretches.
         real = outcomes < STRETCH
         times, lengths, counted, failed = times[real], lengths[real], counted[real], failed[real]
     clocks: dict[Clock, tuple[Floats, float]] = {}
     if len(places := failed.nonzero()[0]) >= MIN_INTERVALS:
         runs, last = counted.cumsum(dtype=np.float64), places[-1]
+        quiet_runs = float(runs[-1] - runs[last])
         quiet_days = float((times[last + 1 :] - times[last:-1]) @ counted[last + 1 :]) / _DAY
-        days = np.concatenate([[0.0], (times[places] - times[0]) / _DAY])
-        clocks["runs"] = np.concatenate([[0.0], runs[places]])[-MEMORY - 1 :], float(runs[-1] - runs[last])
-        clocks["days"] = days[-MEMORY - 1 :], quiet_days
-    return (
-        positions,
-        float(seconds[-1]),
-        RunObservation(log.recent(), clocks, lengths[counted], failed[counted]),
-    )
+        positions = np.zeros((3, len(places) + 1))
+        positions[:, 1:] = runs[places], places + 1, (times[places] - times[0]) / _DAY
+        readings = zip(positions[:, -MEMORY - 1 :], (quiet_runs, quiet_runs, quiet_days), strict=True)
+        clocks = dict(zip(get_args(Clock), readings, strict=True))
+    clock = float(seconds[-1]) if len(seconds) else 0.0
+    return timeline, clock, RunObservation(log.recent(), elapsed, clocks, lengths, failed)

@@ -74,46 +74,53 @@ class SourceForecast:
         self._first = max(0, len(observation.timeline.positions) - 1 - MEMORY - Scorecard.SIZE)
         self._positions: Floats = np.frombuffer(observation.timeline.positions[self._first :])
         self._last = len(self._positions) - 1
+        # The same failures, on the clock that the next one is forecast on.
+        self._waited, self._waits = observation.timeline, self._positions
+        if observation.by_runs:
+            self._waited = observation.by_runs.elapsed
+            self._waits = np.frombuffer(self._waited.positions[self._first :])
         self.status.note = lack_of_evidence(observation.failures, self._positions)
         if self.status.note and goals.target_mtbf and self._outlasted(goals.target_mtbf):
             self.status.target, self.status.seconds_to_target = "reached", 0.0
 
     def add_histories(self, histories: list[tuple[Floats, int]]) -> None:
         """The present, and the past moments whose forecasts can now be scored."""
-        self._row = len(histories)
+        self._row = self._wait_row = len(histories)
         readings, length = read_history(self._positions, self._last)
         histories.append((self._observation.discounted(readings), length))
-        due = self._scorecard.due(self._observation.timeline)
+        if self._waits is not self._positions:
+            self._wait_row = len(histories)
+            histories.append(read_history(self._waits, self._last))
+        due = self._scorecard.due(self._waited)
         self._unscored = [(each - self._first, self._can_score(each - self._first)) for each in due]
-        histories += [read_history(self._positions, last) for last, usable in self._unscored if usable]
+        histories += [read_history(self._waits, last) for last, usable in self._unscored if usable]
         self._other_clocks: dict[Clock, tuple[int, float]] = {}
         if by_runs := self._observation.by_runs:
             for clock, (positions, quiet) in by_runs.clocks.items():
-                if has_evidence(positions, len(positions) - 1):
+                if clock != "counted runs" and has_evidence(positions, len(positions) - 1):
                     self._other_clocks[clock] = len(histories), quiet
                     histories.append(read_history(positions, len(positions) - 1))
 
     def _can_score(self, last: int) -> bool:
         """A fitted network is not scored on the failures that it was fitted to."""
         network, known = self._goals.network, self._observation.failures - (self._last - last)
-        return (network is None or known >= network.fitted_failures) and has_evidence(self._positions, last)
+        return (network is None or known >= network.fitted_failures) and has_evidence(self._waits, last)
 
     def add_questions(self, outlook: Outlook, questions: list[Question]) -> None:
         """Fills in what the next interval tells, and asks for the counts that the rest needs."""
         status, goals = self.status, self._goals
         quiet = self._observation.discounted_quiet()
-        wait = outlook.wait(self._row, quiet)
-        quantiles = wait.quantiles()
+        quantiles = outlook.wait(self._wait_row, quiet).quantiles()
         too_soon: list[bool] = []
         if (by_runs := self._observation.by_runs) and "runs" in by_runs.clocks and not goals.network:
             soonest = by_runs.soonest(LEVELS, Scorecard.SIZE + 1)
             quantiles = Quantiles(*map(rounded, np.maximum(astuple(quantiles), soonest[-1]).tolist()))
-            intervals = np.diff(self._positions[-len(soonest) + 1 :])
+            intervals = np.diff(self._waits[-len(soonest) + 1 :])
             too_soon = (intervals < soonest[:-2, 0] - 1e-6).tolist()
         status.next_failure = self._fitted(self._last, self._observation.quiet()) or quantiles
         if goals.mission is not None:
             status.mission_seconds = goals.mission
-            status.mission_reliability = round(wait.survival(goals.mission), 6)
+            status.mission_reliability = round(outlook.wait(self._row, quiet).survival(goals.mission), 6)
         positions = self._observation.discounted(self._positions[-MEMORY - 1 :])
         if by_runs:
             trend = run_trend(by_runs.outcomes)
@@ -131,7 +138,8 @@ class SourceForecast:
         if status.trend == "worsening":
             # The count network expects a relapse to pass, which is no figure for the present.
             latest = min(_LATEST_FAILURES, len(positions) - 1)
-            slowest = max((positions.item(-1) + quiet - positions.item(-1 - latest)) / latest, quantiles.p75)
+            p75 = outlook.wait(self._row, quiet).quantiles().p75
+            slowest = max((positions.item(-1) + quiet - positions.item(-1 - latest)) / latest, p75)
             self._least_intensity = 1 / slowest if slowest else 0.0
         self._target_horizons = [reach * observed for reach in TARGET_REACHES] if goals.target_mtbf else []
         # The present rate takes no credit for faults that may run out later.
@@ -152,7 +160,7 @@ class SourceForecast:
                 status.next_failure_days = quantiles
             else:
                 status.next_failure_runs = Quantiles(*(max(1, round(each)) for each in astuple(quantiles)))
-                status.laplace = round(laplace_trend(*by_runs.clocks[clock])[0], 4)
+                status.laplace = round(laplace_trend(*by_runs.clocks["counted runs"])[0], 4)
 
     def take_counts(self, counts: Iterator[Count]) -> None:
         status = self.status
@@ -188,24 +196,24 @@ class SourceForecast:
         return self._observation.quiet() >= 3 * target_mtbf
 
     def _score_past(self, outlook: Outlook) -> None:
-        row = self._row
+        row = self._wait_row
         hits: list[bool | None] = []
         for last, usable in self._unscored:
             if usable:
                 row += 1
-                interval = self._positions.item(last + 1) - self._positions.item(last)
+                interval = self._waits.item(last + 1) - self._waits.item(last)
                 fitted = self._fitted(last, 0.0)
                 hits.append(
                     fitted.p05 <= interval <= fitted.p95 if fitted else outlook.wait(row).covers(interval)
                 )
             else:
                 hits.append(None)
-        self._scorecard.record(self._observation.timeline, hits)
+        self._scorecard.record(self._waited, hits)
 
     def _fitted(self, last: int, quiet: float) -> Quantiles | None:
         if self._goals.network is None:
             return None
-        intervals = np.diff(self._positions[max(0, last - _FITTED_MEMORY) : last + 1])
+        intervals = np.diff(self._waits[max(0, last - _FITTED_MEMORY) : last + 1])
         return self._goals.network.next_failure(intervals, quiet)
 
 
