@@ -47,10 +47,15 @@ def test_a_file_that_is_no_network_is_refused(folder):
         Models(folder)
 
 
-@pytest.mark.parametrize(
-    ("features", "reason"), [(slice(1, None), "inputs"), (slice(None, None, -1), "features")]
-)
-def test_other_features_are_refused(folder, features, reason):
-    edit_manifest(folder, lambda manifest: {"features": manifest["features"][features]})
-    with pytest.raises(InputError, match=reason):
-        Scorer(Config(), Models(folder))
+def test_a_manifest_that_lists_too_few_features_is_refused(folder):
+    edit_manifest(folder, lambda manifest: {"features": manifest["features"][1:]})
+    with pytest.raises(InputError, match="inputs"):
+        Models(folder)
+
+
+def test_a_model_with_other_features_gives_way_to_the_default_and_says_how_to_retrain(folder, caplog):
+    edit_manifest(folder, lambda manifest: {"features": manifest["features"][::-1]})
+    models = Models(folder)
+    Scorer(Config(), models)
+    assert models.get("next-failure").path == Models().get("next-failure").path
+    assert "train it again with `riskwarden-train`" in caplog.text

@@ -5,23 +5,28 @@ from zoneinfo import ZoneInfo
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from riskwarden.forecasts.reliability.curve import Curve
 from riskwarden.web.pages.charts.failures import failure_chart
 from riskwarden.web.pages.charts.milestone import burn_up_chart, largest_moves, probability_chart
 from riskwarden.web.pages.charts.plot import count_axis, date_axis
-from riskwarden_schemas.status.milestones import Fan, Story, StoryPoint
+from riskwarden_schemas.status.milestones import BurnUpPoint
 from tests.support.statuses import DAY, MILESTONE, NOW
 
 
-def story(*probabilities, fan=None):
+def story(*probabilities):
     """Days 0 to 8 of the twelve in MILESTONE, ending with 20 of 40 points done."""
     last = len(probabilities) - 1
-    points = [
-        StoryPoint(NOW - 8 * DAY * (1 - step / last), chance, 40, 40, 20 * step / last, [])
+    return [
+        BurnUpPoint(NOW - 8 * DAY * (1 - step / last), chance, 40, 40, 20 * step / last, [])
         for step, chance in enumerate(probabilities)
     ]
-    return Story(points, fan)
+
+
+def finishing(*days):
+    p15, p50, p85 = (each and NOW + each * DAY for each in days)
+    return replace(MILESTONE, finish_p15=p15, finish_p50=p50, finish_p85=p85)
 
 
 def shapes(chart, style):
@@ -42,16 +47,14 @@ def days_and_points(shape):
 
 
 def test_the_fan_runs_from_today_to_the_finish_dates():
-    chart = burn_up_chart(
-        story(0.5, 0.5, fan=Fan(NOW + 2 * DAY, NOW + 5 * DAY, NOW + 9 * DAY)), MILESTONE, UTC
-    )
+    chart = burn_up_chart(story(0.5, 0.5), finishing(2, 5, 9), UTC)
     assert days_and_points(*shapes(chart, "band")) == [(0, 20), (2, 40), (9, 40)]
     assert days_and_points(*shapes(chart, "median")) == [(0, 20), (5, 40)]
     assert chart.rules[0].x == pytest.approx(100 * 12 / 17, abs=0.01)
 
 
 def test_the_fan_stays_open_when_no_late_date_is_in_sight():
-    chart = burn_up_chart(story(0.5, 0.5, fan=Fan(NOW + 2 * DAY, None, None)), MILESTONE, UTC)
+    chart = burn_up_chart(story(0.5, 0.5), finishing(2, None, None), UTC)
     assert days_and_points(*shapes(chart, "band")) == [(0, 20), (2, 40), (4, 40), (4, 20)]
     assert not shapes(chart, "median")
 

@@ -59,7 +59,7 @@ def test_silence_fires_between_events():
 
 def test_a_sprint_that_stalls_fires_with_no_event_and_resolves_when_it_is_due():
     config = configured(f"{LATE.replace('0.5', '0.1')}, {HOOK}", more="calendar: {weekends: []}")
-    events = sprint("scope", 10, finished=[0.5, 1, 1.5, 2])
+    events = sprint("commitment", 10, finished=[0.5, 1, 1.5, 2])
     fired, resolved = replayed(events, config, at=30).transitions
     assert day(2) < fired.time < day(10)
     assert (resolved.time, resolved.cause, resolved.deliveries) == (day(10), "finished", {})

@@ -1,10 +1,10 @@
-"""Hand-made milestones for tests of the success forecasts. Days count from a Monday."""
+"""Hand-made milestones for tests of the delivery forecasts. Days count from a Monday."""
 
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
 from riskwarden.forecasts.models import Models
-from riskwarden.forecasts.success import SuccessForecaster
+from riskwarden.forecasts.scorer import Scorer
 from riskwarden.replay import fold_until
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.success import Calendar
@@ -56,8 +56,16 @@ def earlier_sprints(goal, issues, finished, count=8):
     ]
 
 
+def scorer(config=EVERY_DAY):
+    return Scorer(config, default_models())
+
+
 def forecaster(config=EVERY_DAY):
-    return SuccessForecaster(config, default_models())
+    return scorer(config).delivery
+
+
+def score(scorer, project, at):
+    return scorer.score([project], day(at), ["delivery"])[project.name]
 
 
 def project_of(events, at=1e5):
@@ -65,7 +73,7 @@ def project_of(events, at=1e5):
 
 
 def statuses(events, at, config=EVERY_DAY):
-    return forecaster(config).score([project_of(events, at)], day(at))[0][0]
+    return score(scorer(config), project_of(events, at), at).milestones
 
 
 def status(events, at, config=EVERY_DAY):

@@ -10,6 +10,8 @@ COMMANDS = {
     "gate": "riskwarden.cli.status.gate",
     "replay": "riskwarden.cli.status.replay",
     "backtest": "riskwarden.cli.backtest.command",
+    "when": "riskwarden.cli.delivery.when",
+    "how-many": "riskwarden.cli.delivery.how_many",
     "what-if": "riskwarden.cli.delivery.what_if",
     "tests": "riskwarden.cli.reliability.tests",
     "forecast": "riskwarden.cli.reliability.forecast",

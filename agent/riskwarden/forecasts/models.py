@@ -1,6 +1,7 @@
 """Loads networks, and refuses any that does not match its manifest."""
 
 import hashlib
+import logging
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from riskwarden_schemas.config import Config
 from riskwarden_schemas.manifest import Manifest
 
 DEFAULT_FOLDER = Path(__file__).parent.parent / "models"
+logger = logging.getLogger(__name__)
 
 
 def open_network(network: bytes) -> Any:
@@ -51,8 +53,11 @@ class Model:
     def run(self, rows: ArrayLike) -> NDArray[np.float64]:
         """The network's last output: a classifier's probabilities, or a regressor's values."""
         source, result = self._ends
-        (values,) = self.session.run([result], {source: np.asarray(rows, dtype=np.float32)})
-        return np.asarray(values, dtype=np.float64)
+        inputs = np.asarray(rows, dtype=np.float32)
+        # onnxruntime sums a lone row in another order, and a result must not depend on its batch.
+        is_lone = inputs.ndim == 2 and len(inputs) == 1
+        (values,) = self.session.run([result], {source: inputs.repeat(2, axis=0) if is_lone else inputs})
+        return np.asarray(values[: len(values) // 2] if is_lone else values, dtype=np.float64)
 
     @cached_property
     def _ends(self) -> tuple[str, str]:
@@ -63,7 +68,8 @@ class Models:
     """The default models, with those in the user's folder in place of any of the same name."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        self.by_name = _load(DEFAULT_FOLDER)
+        self._defaults = _load(DEFAULT_FOLDER)
+        self.by_name = dict(self._defaults)
         if folder is not None:
             if not folder.is_dir():
                 raise InputError(f"the models folder {folder} does not exist")
@@ -81,9 +87,15 @@ class Models:
         if name not in self.by_name:
             raise InputError(f"there is no model named {name!r}")
         model = self.by_name[name]
-        if features is not None and list(features) != model.manifest.features:
-            raise InputError(f"model {model.path} was trained on other features: train it again")
-        return model
+        if features is None or list(features) == model.manifest.features:
+            return model
+        problem = f"model {model.path} was trained on other features: train it again with `riskwarden-train`"
+        default = self._defaults.get(name)
+        if default is None or list(features) != default.manifest.features:
+            raise InputError(problem)
+        logger.warning("The default serves in its place, because %s", problem)
+        self.by_name[name] = default
+        return default
 
 
 def _load(folder: Path) -> dict[str, Model]:

@@ -8,10 +8,10 @@ from typing import Protocol, Self
 from riskwarden.forecasts.baseline import BaselineJudge
 from riskwarden.forecasts.cross_check import CrossChecker
 from riskwarden.forecasts.data_findings import DataReviewer
+from riskwarden.forecasts.delivery.forecaster import DeliveryForecaster
 from riskwarden.forecasts.models import Models
 from riskwarden.forecasts.reliability import ReliabilityForecaster
 from riskwarden.forecasts.risks import RiskPricer, RiskRanker
-from riskwarden.forecasts.success import SuccessForecaster
 from riskwarden.forecasts.tests import TestHealthJudge
 from riskwarden.state.project import Project
 from riskwarden_schemas.config import Config
@@ -27,7 +27,7 @@ class Forecaster(Protocol):
 
 class Scorer:
     def __init__(self, config: Config, models: Models) -> None:
-        self.delivery = SuccessForecaster(config, models)
+        self.delivery = DeliveryForecaster(config, models)
         self.tests = TestHealthJudge(config)
         self.reliability = ReliabilityForecaster(config, models)
         self.risks = RiskRanker(config)
@@ -69,7 +69,7 @@ class Scorer:
         """Drops the detail from before `cutoff` that no total or current forecast needs."""
         project.register.age(cutoff)
         self.reliability.age(project, cutoff)
-        self.delivery.age(project, cutoff)
+        project.backlog.age(cutoff)
 
 
 def _annotate(

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
 from operator import eq
@@ -12,7 +12,7 @@ from riskwarden.state.bugs import BugReports
 from riskwarden.state.doubts import Doubts
 from riskwarden.state.estimates import Estimates
 from riskwarden.state.issue_versions import Fragments, ends_reopened, omits_hours, thin_versions
-from riskwarden.state.ledger import Ledger, Stage, charge, step
+from riskwarden.state.ledger import JOINED, WORKED, Ledger, Stage, charge, step
 from riskwarden.state.partial_reports import fill_milestones
 from riskwarden.state.versions import insert_version, time_of
 from riskwarden_schemas.events import Event, Issue, Milestone, Worklog
@@ -20,6 +20,8 @@ from riskwarden_schemas.status import IssueCounts
 
 DAWN = datetime.min.replace(tzinfo=UTC)
 NEVER = datetime.max.replace(tzinfo=UTC)
+OPEN = frozenset(("todo", "doing", "reopened"))
+_BUSY = frozenset(("doing", "done"))
 _REMEMBERED_REVISIONS = 8
 
 
@@ -29,7 +31,13 @@ class Backlog:
     def __init__(self) -> None:
         self.issues: dict[str, list[Issue]] = {}
         self.milestones: dict[str, list[Milestone]] = {}
-        self.ledgers: defaultdict[str, Ledger] = defaultdict(Ledger)
+        # Each team's part of each milestone, and each team's issues as they were first done.
+        self.ledgers: defaultdict[str, defaultdict[str | None, Ledger]] = defaultdict(_ledgers)
+        self.throughput = _ledgers()
+        # The last versions of the open issues that are in a milestone, and those of them that are blocked.
+        self.open_issues: dict[str, Issue] = {}
+        self.blocked: dict[str, Issue] = {}
+        self.first_event = NEVER
         self.reports = BugReports(self.issues)
         self.revision = 0
         self.milestone_revision = 0
@@ -59,13 +67,14 @@ class Backlog:
         ):
             return self._add_fragment(issue)
         if versions is None or last is None:
-            self.issues[key] = [issue]
+            versions = self.issues[key] = [issue]
         else:
             issue.id = last.id
             versions.append(issue)
             self._counts[last.state] -= 1
         self._counts[issue.state] += 1
-        self._book(last, issue, 1)
+        self._book(versions, len(versions) - 1, 1)
+        self._index(issue)
         if issue.kind == "bug" or (last is not None and last.kind == "bug"):
             self.reports.touch(key)
         return True
@@ -139,18 +148,13 @@ class Backlog:
             self._doubts = Doubts(self.issues.values())
         return self._doubts
 
-    def revision_of(self, milestone: str) -> int:
-        """Rises whenever a milestone's totals, or the weight of its unestimated issues, may have changed."""
-        ledger = self.ledgers.get(milestone)
-        return (ledger.revision if ledger else 0) + (self._estimates.revision if self._estimates else 0)
-
-    def age(self, cutoff: datetime, moments: Sequence[datetime]) -> None:
-        """Drops old versions, leaving the totals as they are at the sorted `moments` and from `cutoff` on."""
+    def age(self, cutoff: datetime) -> None:
+        """Drops the versions from before `cutoff` that no total or forecast reads."""
         self.settle()
         for key, versions in self.issues.items():
             if len(versions) < 3 or versions[2].time > cutoff:
                 continue
-            kept = thin_versions(versions, cutoff, moments)
+            kept = thin_versions(versions, cutoff)
             fragments = self._fragments.get(key)
             if fragments is None:
                 self._rewrite(key, kept)
@@ -159,8 +163,9 @@ class Backlog:
                 fragments.thin(kept, cutoff)
                 self._unsettled.add(key)
         self.settle()
-        for ledger in self.ledgers.values():
-            ledger.tidy()
+        for teams in (*self.ledgers.values(), self.throughput):
+            for ledger in teams.values():
+                ledger.tidy()
 
     def _add_fragment(self, issue: Issue) -> bool:
         if issue.id not in self._fragments:
@@ -169,7 +174,7 @@ class Backlog:
             if versions[index : index + 1] == [issue]:
                 return False
         for milestone in issue.milestones or ():
-            self.ledgers.setdefault(milestone, Ledger())
+            self.ledgers.setdefault(milestone, _ledgers())
         fragments = self._fragments_of(issue.id)
         return insert_version(fragments.partial if issue.partial else fragments.full, issue)
 
@@ -188,16 +193,30 @@ class Backlog:
         for history, sign in ((old, -1), (versions, 1)):
             (self._reopened.add if was_reopened else self._reopened.discard)(key)
             for index in range(same, len(history)):
-                self._book(history[index - 1] if index else None, history[index], sign)
+                self._book(history, index, sign)
             if history:
                 self._counts[history[-1].state] += sign
         self.issues[key] = versions
+        if versions:
+            self._index(versions[-1])
         if any(version.kind == "bug" for version in (*old, *versions)):
             self.reports.touch(key)
 
-    def _book(self, before: Issue | None, after: Issue, sign: int) -> None:
+    def _index(self, last: Issue) -> None:
+        is_open = last.milestones and last.state in OPEN
+        if is_open:
+            self.open_issues[last.id] = last
+        else:
+            self.open_issues.pop(last.id, None)
+        if is_open and last.blocked:
+            self.blocked[last.id] = last
+        elif self.blocked:
+            self.blocked.pop(last.id, None)
+
+    def _book(self, history: list[Issue], index: int, sign: int) -> None:
         """Posts one step of an issue. A sign of -1 takes it back."""
-        was: Stage = "dropped" if before is None else before.state
+        before, after = history[index - 1] if index else None, history[index]
+        was: Stage = "absent" if before is None else before.state
         stage: Stage = after.state
         held = None if before is None else before.milestones
         stays = held == after.milestones
@@ -214,25 +233,80 @@ class Backlog:
             self._estimates.post(before, after, sign)
         if self._doubts is not None:
             self._doubts.post(before, after, sign)
+        if before is None and time < self.first_event:
+            self.first_event = time
+        if stage == "done":
+            self._book_throughput(history, index, sign)
         if not held and not after.milestones:
             return
-        spent = after.spent_hours
-        if before is None:
-            change = step("dropped", None, None, stage, after.points, after.kind)
-            if spent is not None:
-                change += charge(0, spent, opening=True)
-        else:
-            change = step(
-                was, before.points, before.kind, stage if stays else "dropped", after.points, after.kind
-            )
-            if spent is not None and spent != before.spent_hours:
-                change += charge(before.spent_hours or 0, spent, opening=False)
-            if not stays:
-                for milestone in held or ():
-                    self.ledgers[milestone].post(time, change * sign)
-                change = step("dropped", None, None, stage, after.points, after.kind)
+        if before is not None and stays and before.team == after.team:
+            change = _change(before, was, after, stage)
+            for milestone in held or ():
+                self.ledgers[milestone][after.team].post(time, change if sign > 0 else -change)
+            return
+        for milestone in held or ():
+            assert before is not None
+            # Where it stays, it is taken out and put back in, since its team may have changed.
+            if milestone in (after.milestones or ()):
+                change = _change(before, was, after, stage) - _entry(after, stage)
+            else:
+                change = _change(before, was, after, "moved" if was in OPEN and stage in OPEN else "absent")
+            self.ledgers[milestone][before.team].post(time, change * sign)
         for milestone in after.milestones or ():
-            self.ledgers[milestone].post(time, change if sign > 0 else -change)
+            is_new = milestone not in (held or ())
+            change = _entry(after, stage, is_new * (JOINED + (stage != was and stage in _BUSY) * WORKED))
+            if before is None and after.spent_hours is not None:
+                change += charge(0, after.spent_hours, "opening_hours")
+            elif is_new and index > 1 and (gone := _moved_out(history, index, milestone)):
+                back = step("moved", gone[1].points, None, "absent", None, None)
+                self.ledgers[milestone][gone[0].team].post(time, back * sign)
+            self.ledgers[milestone][after.team].post(time, change if sign > 0 else -change)
+
+    def _book_throughput(self, history: list[Issue], index: int, sign: int) -> None:
+        """An issue counts when it is first done, and then only its hours do."""
+        done = history[index]
+        for earlier in range(index - 1, -1, -1):
+            if history[earlier].state == "done":
+                growth = (done.spent_hours or 0) - (history[earlier].spent_hours or 0)
+                change = charge(0, growth, "done_hours") if growth > 0 else 0
+                break
+        else:
+            change = _entry(done, "done")
+        if change:
+            self.throughput[done.team].post(done.time, change if sign > 0 else -change)
+
+
+def _ledgers() -> defaultdict[str | None, Ledger]:
+    return defaultdict(Ledger)
+
+
+def _entry(issue: Issue, stage: Stage, counters: int = 0) -> int:
+    """What an issue brings into a ledger."""
+    change = step("absent", None, None, stage, issue.points, issue.kind, counters)
+    if stage == "done" and issue.spent_hours:
+        return change + charge(0, issue.spent_hours, "done_hours")
+    return change
+
+
+def _change(before: Issue, was: Stage, after: Issue, stage: Stage) -> int:
+    """What a step adds to a ledger that held the issue before it."""
+    had, has = before.spent_hours, after.spent_hours
+    worked = (stage != was and stage in _BUSY) or (has is not None and has > (had or 0))
+    change = step(was, before.points, before.kind, stage, after.points, after.kind, worked * WORKED)
+    if has is not None and has != had:
+        change += charge(had or 0, has, "added_hours")
+    if (had and was == "done") or (has and stage == "done"):
+        change += charge((was == "done" and had) or 0, (stage == "done" and has) or 0, "done_hours")
+    return change
+
+
+def _moved_out(history: list[Issue], index: int, milestone: str) -> tuple[Issue, Issue] | None:
+    """The step, before `index`, in which the issue last left the milestone, if it was open then."""
+    for earlier in range(index - 2, -1, -1):
+        before, after = history[earlier], history[earlier + 1]
+        if milestone in (before.milestones or ()):
+            return (before, after) if before.state in OPEN and after.state in OPEN else None
+    return None
 
 
 @lru_cache(maxsize=16384)

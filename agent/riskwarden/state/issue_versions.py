@@ -1,10 +1,11 @@
 """Turns what was reported about one issue into its whole versions, and thins out old ones."""
 
-from bisect import bisect_left
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import groupby
+from itertools import groupby, pairwise
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -14,6 +15,9 @@ from riskwarden_schemas.events import Issue, Worklog
 
 # A tracker stamps a worklog, and the issue update that already includes it, a moment apart.
 _SAME_MOMENT = timedelta(seconds=2)
+# Only an issue that a program flips or meters has more.
+MOST_OLD_VERSIONS = 100
+_counted = attrgetter("state", "kind", "points", "milestones", "spent_hours", "team")
 
 
 class Fragments:
@@ -89,26 +93,18 @@ def ends_reopened(versions: Sequence[Issue]) -> bool:
     return False
 
 
-def thin_versions(versions: Sequence[Issue], cutoff: datetime, moments: Sequence[datetime]) -> list[Issue]:
-    """Leaves out what made no difference at any of the sorted `moments`, or from `cutoff` on."""
-    kept: list[Issue] = []
-    last_done: Issue | None = None
-    for index, version in enumerate(versions):
-        if version.state == "done":
-            last_done = version
-        if 0 < index < len(versions) - 1:
-            following = versions[index + 1]
-            if (
-                following.time <= cutoff
-                and versions[index - 1].milestones == version.milestones == following.milestones
-                and bisect_left(moments, version.time) == bisect_left(moments, following.time)
-            ):
-                continue
-        # The last time it was done is what makes an open issue a reopened one.
-        if kept and last_done is not None and kept[-1].time < last_done.time < version.time:
-            kept.append(last_done)
-        kept.append(version)
-    return kept
+def thin_versions(versions: Sequence[Issue], cutoff: datetime) -> list[Issue]:
+    """Leaves out the old versions that changed nothing which totals and forecasts read."""
+    # The last one up to the cutoff stays, since later partial reports are filled in from it.
+    old = max(bisect_right(versions, cutoff, key=time_of) - 1, 1)
+    steps = [step for step in pairwise(versions[:old]) if _counted(step[0]) != _counted(step[1])]
+    excess = len(steps) - MOST_OLD_VERSIONS
+    kept = [
+        after
+        for index, (before, after) in enumerate(steps)
+        if index >= excess or before.milestones != after.milestones
+    ]
+    return [versions[0], *kept, *versions[old:]]
 
 
 def _after(events: list[Issue], cutoff: datetime) -> list[Issue]:

@@ -1,50 +1,67 @@
-"""What a milestone held at any past time.
+"""What a milestone held, or a team had done, at any past time.
 
 All of its totals are fields of one integer, so a change is one exact addition, in any order.
 """
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
 from itertools import accumulate
 from operator import lt
 from typing import Literal, NamedTuple
 
-Stage = Literal["todo", "doing", "reopened", "done", "dropped"]
+# An issue that was taken out while it was open has moved.
+Stage = Literal["absent", "todo", "doing", "reopened", "done", "dropped", "moved"]
 
 _UNIT = 10**9
 _AMOUNT_BITS, _COUNT_BITS = 100, 30
-_STRIDE = 32
+_STRIDE = 16
 
 
 class Totals(NamedTuple):
-    points: float
-    doing_points: float
-    reopened_points: float
-    done_points: float
-    unestimated: int
-    doing_unestimated: int
-    reopened_unestimated: int
-    done_unestimated: int
+    """Those that most changes touch come first, which keeps the integers short."""
+
+    # Issues that were begun, finished or worked on, and those that joined. Neither ever falls.
+    work: int
+    joined: int
     open_issues: int
     done_issues: int
+    open_unestimated: int
+    done_unestimated: int
+    open_points: float
+    done_points: float
+    # These are among the open ones.
+    doing_unestimated: int
+    doing_points: float
     open_bugs: int
     done_bugs: int
     hour_reports: int
+    done_hours: float
     # Hours that issues already had when first seen, and their growth since.
     opening_hours: float
+    reopened_unestimated: int
+    reopened_points: float
+    dropped_issues: int
+    dropped_unestimated: int
+    dropped_points: float
+    moved_issues: int
+    moved_unestimated: int
+    moved_points: float
     added_hours: float
 
 
 _IS_AMOUNT = [kind is float for kind in Totals.__annotations__.values()]
 _WIDTHS = [_AMOUNT_BITS if is_amount else _COUNT_BITS for is_amount in _IS_AMOUNT]
 _SHIFTS = dict(zip(Totals._fields, accumulate(_WIDTHS, initial=0), strict=False))
+_COUNT, _AMOUNT = (1 << _COUNT_BITS) - 1, (1 << _AMOUNT_BITS) - 1
 _LAYOUT = [
-    (shift, (1 << width) - 1, is_amount)
-    for shift, width, is_amount in zip(_SHIFTS.values(), _WIDTHS, _IS_AMOUNT, strict=True)
+    (shift, _AMOUNT if is_amount else _COUNT, is_amount)
+    for shift, is_amount in zip(_SHIFTS.values(), _IS_AMOUNT, strict=True)
 ]
 # The last field alone may be negative, so it is not masked.
 _LAYOUT[-1] = (_SHIFTS["added_hours"], -1, True)
+WORKED, JOINED = 1 << _SHIFTS["work"], 1 << _SHIFTS["joined"]
 
 
 @lru_cache(maxsize=4096)
@@ -57,28 +74,44 @@ def unpack(packed: int) -> Totals:
     )
 
 
+def count(packed: int, field: str) -> int:
+    """One of the counts, for less than `unpack` costs."""
+    return packed >> _SHIFTS[field] & _COUNT
+
+
+def amount(packed: int, field: str) -> float:
+    return (packed >> _SHIFTS[field] & _AMOUNT) / _UNIT
+
+
 @lru_cache(maxsize=8192)
 def step(
-    was: Stage, had: float | None, was_kind: str | None, stage: Stage, points: float | None, kind: str | None
+    was: Stage,
+    had: float | None,
+    was_kind: str | None,
+    stage: Stage,
+    points: float | None,
+    kind: str | None,
+    counters: int = 0,
 ) -> int:
-    """What an issue's change adds to a milestone. Equal changes share one integer, which saves memory."""
-    return _share(stage, points, kind) - _share(was, had, was_kind)
+    """What an issue's change adds. Equal changes share one integer, which saves memory."""
+    return _share(stage, points, kind) - _share(was, had, was_kind) + counters
 
 
 def _share(stage: Stage, points: float | None, kind: str | None) -> int:
-    if stage == "dropped":
+    if stage == "absent":
         return 0
-    side = "done" if stage == "done" else "open"
-    packed = 1 << _SHIFTS[f"{side}_issues"] | (kind == "bug") << _SHIFTS[f"{side}_bugs"]
-    measure, amount = ("unestimated", 1) if points is None else ("points", round(max(points, 0) * _UNIT))
-    packed |= amount << _SHIFTS[measure]
-    return packed if stage == "todo" else packed | amount << _SHIFTS[f"{stage}_{measure}"]
+    side = "open" if stage in ("todo", "doing", "reopened") else stage
+    measure, size = ("unestimated", 1) if points is None else ("points", round(max(points, 0) * _UNIT))
+    packed = 1 << _SHIFTS[f"{side}_issues"] | size << _SHIFTS[f"{side}_{measure}"]
+    if kind == "bug" and side in ("open", "done"):
+        packed |= 1 << _SHIFTS[f"{side}_bugs"]
+    return packed | size << _SHIFTS[f"{stage}_{measure}"] if stage in ("doing", "reopened") else packed
 
 
-def charge(before: float, after: float, *, opening: bool) -> int:
+def charge(before: float, after: float, field: Literal["opening_hours", "added_hours", "done_hours"]) -> int:
     """What a change in an issue's hours adds."""
-    hours = round(after * _UNIT) - round(before * _UNIT)
-    return (hours << _SHIFTS["opening_hours" if opening else "added_hours"]) + (1 << _SHIFTS["hour_reports"])
+    change = round(after * _UNIT) - round(before * _UNIT) << _SHIFTS[field]
+    return change if field == "done_hours" else change + (1 << _SHIFTS["hour_reports"])
 
 
 class Ledger:
@@ -100,9 +133,9 @@ class Ledger:
         """The packed totals, counting what happened at `time` itself."""
         if self._ordered != len(self._times):
             self.tidy()
-        count = bisect_right(self._times, time)
-        block = count // _STRIDE
-        return sum(self._changes[block * _STRIDE : count], self._sums[block])
+        entries = bisect_right(self._times, time)
+        block = entries // _STRIDE
+        return sum(self._changes[block * _STRIDE : entries], self._sums[block])
 
     def first_time(self) -> datetime | None:
         self.tidy()
@@ -111,8 +144,27 @@ class Ledger:
     def last_change(self, time: datetime) -> datetime | None:
         """The latest one up to `time`."""
         self.tidy()
-        count = bisect_right(self._times, time)
-        return self._times[count - 1] if count else None
+        entries = bisect_right(self._times, time)
+        return self._times[entries - 1] if entries else None
+
+    def reached(self, field: str, value: int) -> datetime | None:
+        """When a count that never falls first had this value, which is at least 1."""
+        self.tidy()
+        shift = _SHIFTS[field]
+        block = bisect_left(self._sums, value, key=lambda packed: packed >> shift & _COUNT) - 1
+        packed = self._sums[block]
+        for index in range(block * _STRIDE, len(self._times)):
+            packed += self._changes[index]
+            if packed >> shift & _COUNT >= value:
+                return self._times[index]
+        return None
+
+    def back_from(self, time: datetime) -> Iterator[tuple[datetime, int]]:
+        """Each change up to `time`, latest first, with the totals just before it."""
+        packed = self.at(time)
+        for index in reversed(range(bisect_right(self._times, time))):
+            packed -= self._changes[index]
+            yield self._times[index], packed
 
     def tidy(self) -> None:
         times, changes, sums = self._times, self._changes, self._sums

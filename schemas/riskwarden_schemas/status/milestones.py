@@ -26,10 +26,10 @@ class Baseline(Struct, gc=False):
 
 
 class Reason(Struct, gc=False):
-    """An input in words, and how far it moves the schedule probability."""
+    """An input in words, and how far it moves the schedule probability, where that can be said."""
 
     text: str
-    effect: float
+    effect: float | None
 
 
 class FinishCurve(Struct, gc=False):
@@ -92,6 +92,8 @@ class MilestoneStatus(Struct, kw_only=True):
     defect_rate: float | None = None
     success: Success
     baseline: dict[Objective, Baseline] = {}
+    # When a finished milestone's work was done, or it was closed.
+    finished: datetime | None = None
     finish_p15: datetime | None = None
     finish_p50: datetime | None = None
     finish_p85: datetime | None = None
@@ -127,25 +129,12 @@ class PastForecast(Struct, kw_only=True, gc=False):
     base_rate: float
 
 
-class StoryPoint(Struct, gc=False):
+class BurnUpPoint(Struct, gc=False):
+    """A milestone at one past moment."""
+
     time: datetime
     probability: float | None
     scope_points: float
     target_points: float | None
     done_points: float
     reasons: list[Reason]
-
-
-class Fan(Struct, gc=False):
-    """When the done points reach the target. Null is not in sight."""
-
-    p15: datetime | None
-    p50: datetime | None
-    p85: datetime | None
-
-
-class Story(Struct):
-    """A milestone from its start until now, or until its end."""
-
-    points: list[StoryPoint]
-    fan: Fan | None

@@ -10,7 +10,7 @@ Method = Literal["reliability", "baseline", "success"]
 _BUILDERS: dict[Method, str] = {
     "reliability": "riskwarden_trainers.reliability",
     "baseline": "riskwarden_trainers.baseline.defaults",
-    "success": "riskwarden_trainers.success.defaults",
+    "success": "riskwarden_trainers.delivery.defaults",
 }
 
 

@@ -87,7 +87,7 @@ def command(
 def _train_from_events(
     files: list[Path], out: Path, config: Path | None, seed: int, only_if_better: bool
 ) -> Printable:
-    from riskwarden_trainers.success.organisation import train_from_events
+    from riskwarden_trainers.delivery.organisation import train_from_events
 
     try:
         return train_from_events(files, out, load_config(config), seed, only_if_better=only_if_better)

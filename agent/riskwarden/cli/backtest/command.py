@@ -1,4 +1,4 @@
-"""`riskwarden backtest`: how good the success forecasts would have been."""
+"""`riskwarden backtest`: how good the forecasts would have been."""
 
 from datetime import UTC, datetime
 from pathlib import Path
@@ -20,10 +20,12 @@ from riskwarden.cli.options import (
 )
 from riskwarden.config import load_config
 from riskwarden.errors import InputError
+from riskwarden.forecasts.backtest import run_backtest
+from riskwarden.forecasts.delivery.learning import CHECKPOINTS
 from riskwarden.forecasts.scorer import Scorer
-from riskwarden.forecasts.success.backtest import run_trials, summarise
-from riskwarden.forecasts.success.chronicle import CHECKPOINTS
+from riskwarden.forecasts.tests.backtest import backtest_runs
 from riskwarden.replay import fold_until
+from riskwarden.sources.moments import read_moments
 from riskwarden.sources.options import ReadOptions
 
 MOST_SHARES = 101
@@ -37,6 +39,12 @@ def command(
     progress: Annotated[
         str, typer.Option(metavar="A,B", help="Shares of calendar time from start to due.")
     ] = _USUAL_SHARES,
+    moments: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="TABLE", help="When to forecast: the columns project, time and, for a finish, milestone."
+        ),
+    ] = None,
     at: At = None,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the calibration to this .png, .svg or .pdf.")
@@ -46,14 +54,23 @@ def command(
     columns: Columns = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score the schedule forecasts that finished milestones would have had, beside other methods'."""
+    """Score the chances, dates, hours, flow and test forecasts that a history would have had, beside other
+    methods'.
+    """
     shares = _parse_shares(progress)
     config = with_columns(load_config(config_file), columns)
     options = ReadOptions(config, datetime.now(UTC), project, day_first, decimal)
     events, moment = read_history(files, options, at)
-    projects = [each for _, each in sorted(fold_until(events, moment).projects.items())]
-    now = moment if at else max(moment, options.now)
-    report = summarise(list(run_trials(Scorer.from_config(config).delivery, projects, moment, now, shares)))
+    projects = fold_until(events, moment).projects
+    report = run_backtest(
+        Scorer.from_config(config).delivery,
+        projects,
+        runs=backtest_runs([each for each in events if each.time <= moment], config.reliability.branches),
+        moments=None if moments is None else read_moments(moments, options, projects),
+        shares=shares,
+        last_event=moment,
+        now=moment if at else max(moment, options.now),
+    )
     if plot is not None:
         from riskwarden.cli.backtest.plot import write_plot
 

@@ -6,10 +6,10 @@ from matplotlib.figure import Figure
 
 from riskwarden.cli.plots import save_plot
 from riskwarden.errors import InputError
-from riskwarden.forecasts.success.backtest import METHODS, NOTHING_TO_SCORE, Backtest
+from riskwarden.forecasts.delivery.backtest.schedules import METHODS, NOTHING_TO_SCORE, ScheduleBacktest
 
 
-def write_plot(path: Path, report: Backtest) -> None:
+def write_plot(path: Path, report: ScheduleBacktest) -> None:
     if not report.methods:
         raise InputError(f"there is nothing to plot: {NOTHING_TO_SCORE}")
     figure = Figure(figsize=(6.5, 6.5), layout="constrained")

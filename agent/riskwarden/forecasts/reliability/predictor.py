@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from riskwarden.forecasts.models import Model, Models
+from riskwarden.forecasts.models import Models
 from riskwarden.forecasts.reliability.distributions import Count, Wait, cumulative_counts, cumulative_hazards
 from riskwarden.forecasts.reliability.features import (
     COUNT_FEATURES,
@@ -49,7 +49,7 @@ class Outlook:
         readings, lengths = zip(*histories, strict=True)
         self._count_model = predictor.counts
         self._histories = describe(without_pause(np.array(readings)), np.array(lengths))
-        self._hazards = cumulative_hazards(_run(predictor.waits, self._histories.features))
+        self._hazards = cumulative_hazards(predictor.waits.run(self._histories.features))
         self.scales: list[float] = self._histories.scale.tolist()
         self.spans: list[float] = self._histories.span.tolist()
 
@@ -61,10 +61,5 @@ class Outlook:
         chosen = rows.astype(np.intp)
         histories = Histories(*[column.take(chosen, axis=0) for column in self._histories])
         features, expected = with_horizon(histories, quiet, horizon, growth)
-        cumulative = cumulative_counts(_run(self._count_model, features))
+        cumulative = cumulative_counts(self._count_model.run(features))
         return [Count(*each) for each in zip(cumulative, expected.tolist(), strict=True)]
-
-
-def _run(model: Model, features: Floats) -> Floats:
-    # onnxruntime sums a lone row in another order, and a result must not depend on its batch.
-    return model.run(features) if len(features) > 1 else model.run(features.repeat(2, axis=0))[:1]

@@ -9,9 +9,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from riskwarden.forecasts.what_if import Change, compare
 from riskwarden.web.replicas import at_owner, inspect_project, project_status, whole_audit, whole_status
 from riskwarden.web.requests import agent_of, json_response, read_query
+from riskwarden_schemas.queries import Change, HowManyQuery, WhenQuery
 from riskwarden_schemas.status import Status
 from riskwarden_schemas.status.plans import Transition
 
@@ -56,7 +56,29 @@ def what_if(request: Request) -> Response:
     change = read_query(request, Change)
     return json_response(
         inspect_project(
-            request, change.project, lambda project, scorer, now: compare(project, scorer, now, change)
+            request,
+            change.project,
+            lambda project, scorer, now: scorer.delivery.what_if(project, change, now),
+        )
+    )
+
+
+@at_owner("project")
+def when(request: Request) -> Response:
+    query = read_query(request, WhenQuery)
+    return json_response(
+        inspect_project(
+            request, query.project, lambda it, scorer, now: scorer.delivery.when(it, query.issues, now)
+        )
+    )
+
+
+@at_owner("project")
+def how_many(request: Request) -> Response:
+    query = read_query(request, HowManyQuery)
+    return json_response(
+        inspect_project(
+            request, query.project, lambda it, scorer, now: scorer.delivery.how_many(it, query.by, now)
         )
     )
 
@@ -76,5 +98,7 @@ ROUTES = [
     Route("/api/status", status),
     Route("/api/audit", audit),
     Route("/api/what-if", what_if),
+    Route("/api/when", when),
+    Route("/api/how-many", how_many),
     Route("/api/explain", explain),
 ]

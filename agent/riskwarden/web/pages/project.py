@@ -7,12 +7,12 @@ from msgspec import Struct
 from riskwarden.errors import InputError
 from riskwarden.forecasts.reliability.curve import Curve
 from riskwarden.forecasts.scorer import Scorer
-from riskwarden.forecasts.what_if import Change, Comparison, compare
 from riskwarden.signals.delivery import open_milestones
 from riskwarden.state.project import Project
 from riskwarden.web.pages.risks import RiskDetail, gather_risks
+from riskwarden_schemas.queries import Change, WhatIf
 from riskwarden_schemas.status import ProjectStatus
-from riskwarden_schemas.status.milestones import PastForecast, Story
+from riskwarden_schemas.status.milestones import BurnUpPoint, PastForecast
 from riskwarden_schemas.status.reliability import FailureSource
 
 
@@ -27,8 +27,8 @@ class Focus(Struct):
 @dataclass
 class Detail:
     milestone: str | None
-    story: Story | None
-    what_if: Comparison | None
+    burn_up: list[BurnUpPoint]
+    what_if: WhatIf | None
     past: list[PastForecast]
     curves: dict[FailureSource, Curve | None]
     risks: RiskDetail
@@ -42,12 +42,12 @@ def gather(project: Project, scorer: Scorer, status: ProjectStatus, focus: Focus
         raise InputError(f"project {focus.name!r} has no milestone {milestone!r}")
     what_if = None
     if milestone and (focus.drop_points or focus.days_later):
-        what_if = compare(
-            project, scorer, now, Change(focus.name, milestone, focus.drop_points, focus.days_later)
+        what_if = scorer.delivery.what_if(
+            project, Change(focus.name, milestone, focus.drop_points, focus.days_later), now
         )
     return Detail(
         milestone=milestone,
-        story=scorer.delivery.story(project, milestone, now) if milestone else None,
+        burn_up=scorer.delivery.burn_up(project, milestone, now) if milestone else [],
         what_if=what_if,
         past=scorer.delivery.past_forecasts(project, now) if status.track_record else [],
         curves={source: scorer.reliability.curve(project, source, now) for source in status.reliability},

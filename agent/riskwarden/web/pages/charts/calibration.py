@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from riskwarden.forecasts.success.scores import score_forecasts
+from riskwarden.forecasts.delivery.scores import score_forecasts
 from riskwarden.formatting import percent
 from riskwarden.web.pages.charts.plot import PROBABILITY, Chart
 from riskwarden_schemas.status.milestones import PastForecast

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from riskwarden.formatting import minute, number, percent
 from riskwarden.web.pages.charts.plot import PROBABILITY, Axis, Chart, count_axis, date_axis
-from riskwarden_schemas.status.milestones import MilestoneStatus, Story, StoryPoint
+from riskwarden_schemas.status.milestones import BurnUpPoint, MilestoneStatus
 
 # Finish dates further off than this many times the milestone's length run off the chart.
 _LONGEST_REACH = 2.5
@@ -15,52 +15,48 @@ _MOST_MOVES = 3
 
 
 class Move(NamedTuple):
-    before: StoryPoint
-    after: StoryPoint
+    before: BurnUpPoint
+    after: BurnUpPoint
     change: float
 
 
-def probability_chart(story: Story, milestone: MilestoneStatus, zone: tzinfo) -> Chart | None:
-    known = [
-        (point.time.timestamp(), point.probability) for point in story.points if point.probability is not None
-    ]
+def probability_chart(points: list[BurnUpPoint], milestone: MilestoneStatus, zone: tzinfo) -> Chart | None:
+    known = [(point.time.timestamp(), point.probability) for point in points if point.probability is not None]
     if not known:
         return None
     description = (
         f"The probability of ending on schedule, from {percent(known[0][1])} to {percent(known[-1][1])}"
     )
-    chart = Chart(_calendar(story, milestone, zone), PROBABILITY, description)
-    for _, stretch in groupby(story.points, lambda point: point.probability is None):
+    chart = Chart(_calendar(points, milestone, zone), PROBABILITY, description)
+    for _, stretch in groupby(points, lambda point: point.probability is None):
         if line := [
             (each.time.timestamp(), each.probability) for each in stretch if each.probability is not None
         ]:
             chart.line("under", [(line[0][0], 0), *line, (line[-1][0], 0)])
             chart.line("main", line)
     chart.dot("main", known[-1], percent(known[-1][1]))
-    _annotate(chart, story, milestone, zone)
+    _annotate(chart, points, milestone, zone)
     return chart
 
 
-def burn_up_chart(story: Story, milestone: MilestoneStatus, zone: tzinfo) -> Chart:
-    last = story.points[-1]
+def burn_up_chart(points: list[BurnUpPoint], milestone: MilestoneStatus, zone: tzinfo) -> Chart:
+    last = points[-1]
     now, goal = last.time.timestamp(), last.target_points
-    fan = story.fan
-    early, median, late = (
-        (each and each.timestamp() for each in (fan.p15, fan.p50, fan.p85)) if fan else [None] * 3
-    )
-    x = _calendar(story, milestone, zone)
+    dates = milestone.finish_p15, milestone.finish_p50, milestone.finish_p85
+    early, median, late = (each.timestamp() if each and each > last.time else None for each in dates)
+    x = _calendar(points, milestone, zone)
     x = date_axis(
         x.low, max(x.high, min(late or median or early or 0, x.low + _LONGEST_REACH * (x.high - x.low))), zone
     )
-    top = max(max(point.scope_points, point.target_points or 0) for point in story.points)
+    top = max(max(point.scope_points, point.target_points or 0) for point in points)
     chart = Chart(x, count_axis(0, top), f"{number(last.done_points)} of {number(goal)} points are done")
 
-    if any(point.scope_points != point.target_points for point in story.points):
-        chart.line("scope", [(each.time.timestamp(), each.scope_points) for each in story.points], "Scope")
-    goals = [(each.time.timestamp(), each.target_points) for each in story.points if each.target_points]
+    if any(point.scope_points != point.target_points for point in points):
+        chart.line("scope", [(each.time.timestamp(), each.scope_points) for each in points], "Scope")
+    goals = [(each.time.timestamp(), each.target_points) for each in points if each.target_points]
     if goal:
         chart.line("goal", [*goals, (x.high, goal)], "Goal")
-    chart.line("main", [(each.time.timestamp(), each.done_points) for each in story.points], "Done")
+    chart.line("main", [(each.time.timestamp(), each.done_points) for each in points], "Done")
     present = now, last.done_points
     if goal and early:
         # With no late date in sight, the fan stays open down to no further progress.
@@ -70,15 +66,15 @@ def burn_up_chart(story: Story, milestone: MilestoneStatus, zone: tzinfo) -> Cha
         if late or early < x.high:
             chart.line("band", [present, (early, goal), *lower], "15% to 85%")
     chart.dot("main", present, number(last.done_points))
-    _annotate(chart, story, milestone, zone)
+    _annotate(chart, points, milestone, zone)
     return chart
 
 
-def largest_moves(story: Story) -> list[Move]:
+def largest_moves(points: list[BurnUpPoint]) -> list[Move]:
     """The largest climbs and falls of the probability, in the order in which they happened."""
     steps = [
         Move(before, after, round(after.probability, 2) - round(before.probability, 2))
-        for before, after in pairwise(story.points)
+        for before, after in pairwise(points)
         if before.probability is not None
         and after.probability is not None
         and percent(before.probability) != percent(after.probability)
@@ -91,18 +87,18 @@ def largest_moves(story: Story) -> list[Move]:
     )
 
 
-def _calendar(story: Story, milestone: MilestoneStatus, zone: tzinfo) -> Axis:
-    last = story.points[-1].time
-    return date_axis(story.points[0].time.timestamp(), max(last, milestone.due or last).timestamp(), zone)
+def _calendar(points: list[BurnUpPoint], milestone: MilestoneStatus, zone: tzinfo) -> Axis:
+    last = points[-1].time
+    return date_axis(points[0].time.timestamp(), max(last, milestone.due or last).timestamp(), zone)
 
 
-def _annotate(chart: Chart, story: Story, milestone: MilestoneStatus, zone: tzinfo) -> None:
+def _annotate(chart: Chart, points: list[BurnUpPoint], milestone: MilestoneStatus, zone: tzinfo) -> None:
     if milestone.due and milestone.due.timestamp() >= chart.x.low:
         chart.rule(milestone.due.timestamp(), "Due")
-    chart.explain([(point.time.timestamp(), _tell(point, zone)) for point in story.points])
+    chart.explain([(point.time.timestamp(), _tell(point, zone)) for point in points])
 
 
-def _tell(point: StoryPoint, zone: tzinfo) -> str:
+def _tell(point: BurnUpPoint, zone: tzinfo) -> str:
     headline = (
         f"{minute(point.time.astimezone(zone))}: {percent(point.probability)}, "
         f"with {number(point.done_points)} of {number(point.target_points)} points done"

@@ -1,0 +1,1 @@
+"""When milestones will finish, what they will cost, and the chance that they meet their objectives."""

@@ -1,0 +1,1 @@
+"""How good the forecasts would have been on a history, beside those of other methods."""

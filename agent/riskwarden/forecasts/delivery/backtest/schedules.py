@@ -1,0 +1,94 @@
+"""How good the schedule forecasts would have been on a finished history, beside those of other methods."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from riskwarden.forecasts.delivery.backtest.peers import monte_carlo_chances, spi_rule
+from riskwarden.forecasts.delivery.hindsight import past_checkpoints, past_forecasts
+from riskwarden.forecasts.delivery.history import MilestoneHistory
+from riskwarden.forecasts.delivery.predictor import Predictor
+from riskwarden.forecasts.delivery.progress import Progress, judged
+from riskwarden.forecasts.delivery.scores import Scores, score_forecasts
+from riskwarden_schemas.status.milestones import PastForecast
+
+METHODS = {
+    "riskwarden": "riskwarden",
+    "base_rate": "Base rate so far",
+    "spi_rule": "SPI at least 1",
+    "monte_carlo": "Monte Carlo on milestones",
+    "daily_monte_carlo": "Monte Carlo on days",
+}
+# With fewer milestones, scores are largely chance.
+FEW_MILESTONES = 30
+# A history's last event comes a little before its last milestone's end.
+_NEARLY_OVER = 0.75
+NOTHING_TO_SCORE = "no finished milestone had a due date, and work to deliver, while it ran"
+
+
+class Trial(NamedTuple):
+    forecast: PastForecast
+    # In the order of `METHODS`. Monte Carlo has none until a few milestones are finished.
+    probabilities: tuple[float, ...]
+    kind: str
+
+
+class ScheduleBacktest(Struct, kw_only=True):
+    """`scores` cover all forecasts, and `methods` the `compared` ones that every method could make."""
+
+    forecasts: list[PastForecast]
+    milestones: int
+    scores: Scores | None
+    by_progress: dict[str, Scores]
+    by_kind: dict[str, Scores]
+    compared: int
+    methods: dict[str, Scores]
+
+
+def concluded(history: MilestoneHistory, last_event: datetime, now: datetime) -> list[Progress]:
+    """The milestones whose outcome shows in a history that stops at `last_event`, oldest first."""
+    return [
+        each
+        for each in judged(history, now)
+        if each.met or min(each.version.deadline, each.version.at_share(_NEARLY_OVER)) <= last_event
+    ][::-1]
+
+
+def run_trials(
+    predictor: Predictor, history: MilestoneHistory, finals: Iterable[Progress], shares: Sequence[float]
+) -> Iterator[Trial]:
+    past = list(past_checkpoints(history, finals, shares))
+    for (final, _, snapshot), forecast in zip(past, past_forecasts(predictor, past), strict=True):
+        simple = (forecast.probability, forecast.base_rate, spi_rule(snapshot.progress))
+        yield Trial(
+            forecast, simple + (monte_carlo_chances(history, snapshot.progress) or ()), final.version.kind
+        )
+
+
+def summarise(trials: Sequence[Trial]) -> ScheduleBacktest:
+    scored = [trial for trial in trials if not trial.forecast.decided]
+    methods = max((len(trial.probabilities) for trial in scored), default=0)
+    compared = [trial for trial in scored if len(trial.probabilities) == methods]
+    return ScheduleBacktest(
+        forecasts=[trial.forecast for trial in trials],
+        milestones=len({(trial.forecast.project, trial.forecast.milestone) for trial in trials}),
+        scores=_score(scored) if scored else None,
+        by_progress={
+            f"{share:g}": _score([trial for trial in scored if trial.forecast.progress == share])
+            for share in sorted({trial.forecast.progress for trial in scored})
+        },
+        by_kind={
+            kind: _score([trial for trial in scored if trial.kind == kind])
+            for kind in sorted({it.kind for it in scored})
+        },
+        compared=len(compared),
+        methods={method: _score(compared, index) for index, method in enumerate(list(METHODS)[:methods])},
+    )
+
+
+def _score(trials: Sequence[Trial], method: int = 0) -> Scores:
+    return score_forecasts(
+        [trial.probabilities[method] for trial in trials], [trial.forecast.success for trial in trials]
+    )

@@ -1,0 +1,174 @@
+"""The inputs for the finish of a milestone that goes on until it is done or closed."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from riskwarden.forecasts.delivery.history import MilestoneHistory
+from riskwarden.forecasts.delivery.inputs.columns import Array, Columns, table
+from riskwarden.forecasts.delivery.inputs.queues import Queue, Turnover
+from riskwarden.forecasts.delivery.progress import Progress, cut_points, done_points, open_points
+from riskwarden.forecasts.delivery.throughput import RECENT, Team, Throughput
+from riskwarden.state.backlog import DAWN, NEVER
+from riskwarden.state.ledger import Ledger, count, unpack
+
+# Most are log(1 + working days) by one way of reckoning.
+DURATIONS = (
+    *("queue_by_points", "queue_by_issues", "team_alone", "own_pace", "own_recent_pace"),
+    *("issues_wait", "milestones_last", "idle", "little_work", "little_done", "growth"),
+)
+# How far the team and the milestone are from plain, steady work. No cut of open work changes these.
+CONDITIONS = (
+    *("variation", "drift", "team_done", "team_days", "other_milestones"),
+    *("work_elsewhere", "churn", "quiet", "age", "only_a_plan", "own_done", "own_undone"),
+)
+FEATURES = DURATIONS + CONDITIONS
+# Until a team has finished so many issues, the plan has a say in its pace.
+_PLAN_COUNTS_UNTIL = 5
+# A milestone's clock starts once it holds this share of the issues that ever joined it.
+_FILLED = 0.1
+
+
+class Work(NamedTuple):
+    """One team's part of a milestone. Time is in working days."""
+
+    open_issues: int
+    open_points: float
+    done_issues: int
+    done_points: float
+    # With those that were cut.
+    held_issues: int
+    issue_size: float
+    age: float
+    idle: float
+    # Until a planned start.
+    wait: float
+    planned_days: float
+    # In the last week; in the recent weeks since it began; and the team's, in those.
+    week_work: int
+    week_finished: int
+    window: float
+    finished: int
+    finished_points: float
+    joined: int
+    team_finished: int
+
+
+class Part(NamedTuple):
+    team: str | None
+    work: Work
+    queue: Queue
+    throughput: Throughput
+    turnover: Turnover
+
+
+def read_work(
+    history: MilestoneHistory, progress: Progress, ledgers: Sequence[Ledger], team: Team, cut: int
+) -> Work:
+    calendar, version, time, weight = history.calendar, progress.version, progress.time, progress.weight
+    position = calendar.tick(time)
+
+    def at(moment: datetime) -> int:
+        return sum([ledger.at(moment) for ledger in ledgers])
+
+    each_now = [ledger.at(time) for ledger in ledgers]
+    now = unpack(sum(each_now) + cut)
+    first_work, last_work, filled = NEVER, DAWN, NEVER
+    for ledger, packed in zip(ledgers, each_now, strict=True):
+        if work := count(packed, "work"):
+            first_work = min(first_work, ledger.reached("work", 1) or NEVER)
+            last_work = max(last_work, ledger.reached("work", work) or DAWN)
+        if joined := count(packed, "joined"):
+            filled = min(filled, ledger.reached("joined", ceil(joined * _FILLED + 0.5)) or NEVER)
+    is_stated = version.event.start is not None
+    began = min(version.start if is_stated else filled, first_work, time)
+    # Without a stated start, nothing says how long the work took that was done when it was first seen.
+    earlier = unpack(at(team.watched_from) if not is_stated and began < team.watched_from else 0)
+    age = position - calendar.position(began)
+    window = min(RECENT * calendar.week, age, position - calendar.position(team.watched_from))
+    since = min(max(calendar.time(position - RECENT * calendar.week), began, team.watched_from), time)
+    then, last_week = unpack(at(since)), at(max(calendar.time(position - calendar.week), team.watched_from))
+    done, remaining = done_points(now, weight), open_points(now, weight)
+    held = now.open_issues + now.done_issues + now.dropped_issues + now.moved_issues
+    own_size = (done + remaining + cut_points(now, weight)) / max(held, 1)
+    size = (team.year(weight)[0] + own_size) / (team.throughput.year_done + 1)
+    return Work(
+        now.open_issues,
+        remaining,
+        max(now.done_issues - earlier.done_issues, 0),
+        max(done - done_points(earlier, weight), 0),
+        held,
+        size or 1,
+        age,
+        position - calendar.position(max(last_work, began)),
+        0 if now.work else max(calendar.position(version.start) - position, 0),
+        version.planned_days,
+        now.work - count(last_week, "work"),
+        max(now.done_issues - count(last_week, "done_issues"), 0),
+        max(window, 0),
+        max(now.done_issues - then.done_issues, 0),
+        max(done - done_points(then, weight), 0),
+        now.joined - then.joined,
+        team.done_since(since),
+    )
+
+
+class FinishInputs:
+    def __init__(self, parts: Sequence[Part]) -> None:
+        _, *readings = zip(*parts, strict=True)
+        it = Columns(*readings)
+        self.wait, self.open_issues = it.wait, it.open_issues
+        has_plan = it.planned_days > 0
+        only_a_plan = np.where(has_plan, np.maximum(1 - it.year_done / _PLAN_COUNTS_UNTIL, 0), 0)
+        planned = it.held_issues / np.maximum(it.planned_days, 1)
+        prior_days = np.maximum(it.planned_days, 1) / 4 * only_a_plan
+        # Issues a day. The recent weeks count twice.
+        self.rate = rate = (it.quarter_done + it.recent_done + prior_days * planned + 1 - only_a_plan) / (
+            it.quarter_days + it.recent_days + prior_days + 1 - only_a_plan
+        )
+        # The share of the team's work that goes to this milestone and those due no later.
+        rivals_done = it.rivals_done * it.window / np.maximum(it.recent_days, np.maximum(it.window, 1))
+        usual = np.where(it.others_done > 0, (it.others_done + it.finished + 1) / (it.recent_done + 1), 1)
+        self.share = share = np.minimum(
+            (it.finished + rivals_done + 3 * usual.clip(0, 1)) / (it.team_finished + 3), 1
+        )
+        # The other milestones' issues that are done for each of its own, while they last.
+        overtaken = (rivals_done + 1 + it.level_milestones) / (it.finished + 1e-3)
+
+        def before(need: Array) -> Array:
+            level = np.minimum(it.level, need * it.level_milestones)
+            return np.maximum(np.minimum(it.ahead + level, need * overtaken) - rate * it.wait, 0)
+
+        need = it.open_points / it.issue_size
+        self.ahead = before(it.open_issues)
+        self.days = (it.open_issues + self.ahead) / (rate * share)
+        lately = (it.recent_done + 2) / (it.recent_days + 2 / rate)
+        yearly = (it.year_done + 2) / (it.year_days + 2 / rate)
+        self.rows = table(
+            np.log1p((need + before(need)) / (rate * share)),
+            np.log1p(self.days),
+            np.log1p(need / rate),
+            np.log1p(need * (it.age + 1) / (it.done_points / it.issue_size + 1)),
+            np.log1p(need * (it.window + 1) / (it.finished_points / it.issue_size + 1)),
+            np.log1p((it.issue_days + 10) / (it.issues_done + 1)),
+            np.log1p((it.milestone_days + 15) / (it.finishes + 1)),
+            np.log1p(np.minimum(it.idle, 250)),
+            -np.log1p(it.week_work),
+            -np.log1p(it.week_finished),
+            np.log((it.joined + it.finished + 2) / (it.finished + 2)),
+            np.log(it.variation),
+            np.abs(np.log(lately / yearly)),
+            np.log1p(np.minimum(it.quarter_done, 60)),
+            np.log1p(np.minimum(it.year_days, 130)),
+            np.log1p(it.milestones),
+            -np.log(share),
+            np.log1p(it.joined / (it.held_issues + 1)),
+            np.log1p(np.minimum(it.idle, 250) * np.minimum(rate, 1)),
+            np.log1p(np.minimum(it.age, 250)),
+            only_a_plan,
+            np.log1p(np.minimum(it.done_issues, 60)),
+            np.log1p(np.maximum(it.held_issues - it.done_issues, 0).clip(0, 60)),
+        )

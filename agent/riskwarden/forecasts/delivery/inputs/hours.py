@@ -1,0 +1,108 @@
+"""The inputs for the hours that a milestone has still to spend."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from riskwarden.forecasts.delivery.inputs.columns import Array, Columns, table
+from riskwarden.forecasts.delivery.progress import Progress
+from riskwarden.forecasts.delivery.throughput import Team
+
+# Log ratios to the open work at the milestone's own cost, and then conditions that no cut changes.
+RATIOS = ("planned_cost", "team_cost", "paid_already", "overrun", "growth")
+CONDITIONS = ("own_done", "own_undone", "team_done", "variation", "disagreement", "begun", "timeboxed")
+FEATURES = RATIOS + CONDITIONS
+# A milestone's own cost for each point counts as much as the team's once so many issues are done.
+_PRIOR_ISSUES = 3
+# Work that is under way by this share of the time, with no hours on it, is not free: it is not logged.
+_HOURS_DUE_BY = 0.25
+
+
+class Costs(NamedTuple):
+    spent: float
+    budget: float | None
+    open_points: float
+    held_points: float
+    held_issues: int
+    done_points: float
+    done_issues: int
+    done_hours: float
+    grown: float
+    team_points: float
+    team_issues: float
+    team_hours: float
+    variation: float
+    # Of a timeboxed milestone: the points that its goal still needs, and the working days left.
+    remaining: float
+    days_left: float | None
+
+
+def read_costs(progress: Progress, team: Team, grown: float) -> Costs | None:
+    """Nothing where hours are unknown."""
+    totals, version = progress.totals, progress.version
+    budget = version.event.budget_hours
+    if not progress.spent and (
+        budget is None
+        or totals.done_issues > (progress.committed.done_issues if progress.committed else 0)
+        or version.share_gone(progress.time) > _HOURS_DUE_BY
+    ):
+        return None
+    held_issues = totals.open_issues + totals.done_issues + totals.dropped_issues + totals.moved_issues
+    team_points, team_hours = team.year(progress.weight)
+    return Costs(
+        progress.spent or 0,
+        budget,
+        progress.scope - progress.done,
+        progress.held,
+        held_issues,
+        progress.done,
+        totals.done_issues,
+        totals.done_hours,
+        grown,
+        team_points,
+        team.throughput.year_done,
+        team_hours,
+        team.throughput.variation,
+        max(progress.target - progress.done, 0),
+        version.days * (1 - version.share_gone(progress.time)) if version.is_timeboxed else None,
+    )
+
+
+class HoursInputs:
+    """The network forecasts the hours still to spend as a multiple of `base`."""
+
+    def __init__(self, costs: Sequence[Costs], needed_days: Array) -> None:
+        it = Columns(costs)
+        timeboxed = ~np.isnan(it.days_left)
+        # A sprint pays only for the work that it gets to.
+        reached = np.fmin(
+            it.open_points, np.where(it.remaining > 0, it.remaining * it.days_left / needed_days, np.nan)
+        )
+        self.spent, self.budget = it.spent, it.budget
+        size = np.maximum(it.held_points / np.maximum(it.held_issues, 1), 1e-6)
+        held = np.maximum(it.held_points, size)
+        unfinished = np.maximum(it.spent - it.done_hours, 0)
+        has_team = it.team_hours > 0
+        seen = np.where(has_team, it.team_hours / (it.team_points + size), it.spent / (it.done_points + size))
+        planned = np.where(it.budget > 0, it.budget / held, np.maximum(seen, 1e-6))
+        prior = _PRIOR_ISSUES * size
+        team = (it.team_hours + prior * planned) / (it.team_points * has_team + prior)
+        own = (it.done_hours + prior * np.sqrt(team * planned)) / (
+            it.done_points * (it.done_hours > 0) + prior
+        )
+        self.base = base = own * (reached + size / 20)
+        self.rows = table(
+            np.log(planned / own).clip(-2, 2),
+            np.log(team / own).clip(-2, 2),
+            np.log1p(unfinished / base),
+            np.log1p(it.spent / (planned * held)),
+            np.log1p(it.grown),
+            np.log1p(np.minimum(it.done_issues, 60)),
+            np.log1p((it.held_issues - it.done_issues).clip(0, 60)),
+            np.log1p(np.minimum(it.team_issues * has_team, 200)),
+            np.log(it.variation),
+            np.abs(np.log(planned / own)).clip(0, 2),
+            np.log1p(unfinished / (own * held)),
+            timeboxed,
+        )

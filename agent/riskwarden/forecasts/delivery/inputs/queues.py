@@ -1,0 +1,166 @@
+"""The milestones that share a team at one moment, and how quickly such milestones have been moving."""
+
+from collections import defaultdict
+from datetime import datetime
+from math import log1p
+from typing import NamedTuple
+
+from riskwarden.forecasts.delivery.history import MilestoneHistory
+from riskwarden.forecasts.delivery.progress import is_dormant
+from riskwarden.forecasts.delivery.throughput import RECENT, YEAR, Teams
+from riskwarden.forecasts.delivery.versions import MilestoneVersion
+from riskwarden.state.backlog import DAWN, NEVER
+from riskwarden.state.ledger import count
+
+
+class Queue(NamedTuple):
+    """The other milestones of one's kind and team, in issues."""
+
+    # Open in those that are due earlier.
+    ahead: int
+    # Open in those that are due at the same time or, like this one, never; and how many those are.
+    level: int
+    level_milestones: int
+    milestones: int
+    # Done lately in those that are due no later, and in any.
+    rivals_done: int
+    others_done: int
+
+
+class Turnover(NamedTuple):
+    """Of a project's milestones of one kind. Time is in working days."""
+
+    issue_days: float = 0
+    issues_done: float = 0
+    milestone_days: float = 0
+    finishes: float = 0
+    # The sum of log(1 + open bugs) at those finishes.
+    bugs_left: float = 0
+
+
+class _Share(NamedTuple):
+    key: str
+    due: datetime
+    open: int
+    done: int
+    has_started: bool
+
+
+class Queues:
+    """Epics share their issues with releases, so each kind of milestone has a queue of its own."""
+
+    def __init__(self, history: MilestoneHistory, teams: Teams, time: datetime) -> None:
+        self._history, self._time = history, time
+        calendar = history.calendar
+        self._week = calendar.week_of(time)
+        position, week_start = calendar.tick(time), calendar.week_start(self._week)
+        since = min(max(calendar.time(position - RECENT * calendar.week), teams.whole().watched_from), time)
+        self._shares: defaultdict[tuple[str, str | None], dict[str, _Share]] = defaultdict(dict)
+        self._this_week: defaultdict[str, list[Turnover]] = defaultdict(list)
+        self._years: dict[str, Turnover] = {}
+        for key, version in _running(history, min(since, week_start), time):
+            is_awake, until = _is_awake(history, key, version, time), min(time, version.closed)
+            for team, ledger in history.ledgers(key):
+                now = ledger.at(until)
+                done = max(count(now, "done_issues") - count(ledger.at(min(since, until)), "done_issues"), 0)
+                shares = self._shares[version.kind, team if teams.are_several else None]
+                other = shares.get(key) or _Share(key, version.due or NEVER, 0, 0, version.start <= time)
+                shares[key] = other._replace(
+                    open=other.open + is_awake * count(now, "open_issues"), done=other.done + done
+                )
+            days = position - self._week * calendar.week
+            self._this_week[version.kind].append(_turnover(history, key, version, week_start, time, days))
+
+    def of(self, key: str, version: MilestoneVersion, team: str | None) -> Queue:
+        due = version.due or NEVER
+        ahead = level = level_milestones = milestones = rivals_done = others_done = 0
+        shares = self._shares[version.kind, team].values()
+        # A team that has left a late milestone lying while it worked on a later one does not go back to them.
+        worked_on = max((each.due for each in shares if each.done), default=DAWN)
+        moves_on = any(
+            each.open and not each.done and each.due < min(worked_on, self._time) for each in shares
+        )
+        for other in shares:
+            if other.key != key:
+                if moves_on and other.due <= self._time and other.due < due:
+                    other = other._replace(open=0)
+                milestones += other.open > 0
+                others_done += other.done
+                if other.due <= due:
+                    rivals_done += other.done
+                if other.due < due:
+                    ahead += other.open
+                elif other.due == due and other.open and (other.has_started or version.start > self._time):
+                    level += other.open
+                    level_milestones += 1
+        return Queue(ahead, level, level_milestones, milestones, rivals_done, others_done)
+
+    def turnover(self, kind: str) -> Turnover:
+        """Over the last year."""
+        if kind not in self._years:
+            self._years[kind] = _sum([*self._this_week[kind], _year_before(self._history, self._week, kind)])
+        return self._years[kind]
+
+
+def _running(
+    history: MilestoneHistory, since: datetime, until: datetime
+) -> list[tuple[str, MilestoneVersion]]:
+    """At least those that held open work between these times, in a fixed order."""
+    keys = sorted([key for first, last, key in history.spans() if first <= until and last >= since])
+    return [(key, it) for key in keys if (it := history.version_at(key, until)) and not it.is_timeboxed]
+
+
+def _is_awake(history: MilestoneHistory, key: str, version: MilestoneVersion, time: datetime) -> bool:
+    return time < version.closed and not is_dormant(history, version, history.last_change(key, time), time)
+
+
+def _turnover(
+    history: MilestoneHistory,
+    key: str,
+    version: MilestoneVersion,
+    since: datetime,
+    until: datetime,
+    days: float,
+) -> Turnover:
+    before, after = (history.totals(key, min(time, version.closed)) for time in (since, until))
+    held = count(before, "open_issues") * (since < version.closed)
+    if held and not _is_awake(history, key, version, since):
+        held = 0
+    # What it holds now is left out, so that cutting work today does not rewrite how the team has moved.
+    has_ended = held > 0 and (until >= version.closed or not count(after, "open_issues"))
+    return Turnover(
+        held * days,
+        max(count(after, "done_issues") - count(before, "done_issues"), 0),
+        (held > 0) * days,
+        has_ended,
+        has_ended * log1p(count(after, "open_bugs")),
+    )
+
+
+def _year_before(history: MilestoneHistory, week: int, kind: str) -> Turnover:
+    year: Turnover | None = history.recall(("year", week, kind))
+    if year is None:
+        calendar = history.calendar
+        end = calendar.week_start(week)
+        first = calendar.week_of(min([end, *(first for first, _, _ in history.spans())]))
+        weeks = [_in_week(history, each, kind) for each in range(max(week - YEAR, first), week)]
+        year = history.remember(("year", week, kind), end, _sum(weeks))
+    return year
+
+
+def _in_week(history: MilestoneHistory, week: int, kind: str) -> Turnover:
+    found: Turnover | None = history.recall(("week", week, kind))
+    if found is None:
+        calendar = history.calendar
+        since, until = calendar.week_start(week), calendar.week_start(week + 1)
+        parts = [
+            _turnover(history, key, version, since, until, calendar.week)
+            for key, version in _running(history, since, until)
+            if version.kind == kind
+        ]
+        found = history.remember(("week", week, kind), until, _sum(parts))
+    return found
+
+
+def _sum(parts: list[Turnover]) -> Turnover:
+    return Turnover(*map(sum, zip(*parts, strict=True)))

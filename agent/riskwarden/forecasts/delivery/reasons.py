@@ -1,0 +1,101 @@
+"""What moves a chance of being on time, in words. An effect's sign always fits its sentence."""
+
+from collections.abc import Sequence
+from math import isnan
+
+import numpy as np
+
+from riskwarden.forecasts.delivery.inputs.finish import Part
+from riskwarden.forecasts.delivery.inputs.sprints import FEATURES
+from riskwarden.forecasts.delivery.snapshots import Snapshot
+from riskwarden_schemas.status.milestones import Reason
+
+MET = Reason("The goal is met, unless work is reopened or added before the end.", None)
+_MOST_REASONS = 3
+_LEAST_EFFECT = 0.01
+_HARDLY_A_DAY = 0.25
+# Each row silences the inputs behind one of a sprint's reasons.
+SPRINT_MASKS = np.array(
+    [
+        [not name.startswith(reason) for name in FEATURES]
+        for reason in ("pace", "history", "record", "spare_work")
+    ]
+)
+
+
+def release_reasons(
+    snapshot: Snapshot, part: Part, left: float, facts: Sequence[float], chances: Sequence[float]
+) -> list[Reason]:
+    """`chances` are as it stands; and with just enough time, nothing before it, no record and nothing
+    stuck.
+    """
+    rate, ahead, days, _ = facts
+    to_go = f"{_issues(part.work.open_issues)} to go" + (f" for {part.team}" if part.team else "")
+    has_time = left > 0 and snapshot.progress.bugs_at_deadline is None
+    if not part.throughput.year_done:
+        pace = f"{to_go}. The team has not been seen to finish an issue, so its pace is a guess."
+    else:
+        week = snapshot.moment.history.calendar.week
+        pace = f"{to_go}. At {_amount(rate * week)} a week, that takes {_days(days)}"
+        pace += ", with the work before it" * (ahead >= 0.5) + (f"; {_left(left)}." if has_time else ".")
+    effects = [chances[0] - each if has_time and not isnan(each) else None for each in chances[1:]]
+    others = []
+    if ahead >= 0.5:
+        others.append(
+            (f"{_issues(round(ahead))} in milestones that are due no later come first.", effects[1])
+        )
+    if effects[2]:
+        took = "less time" if effects[2] > 0 else "more time"
+        others.append(
+            (f"Going by this project's earlier milestones, it needs {took} than others would.", effects[2])
+        )
+    if effects[3]:
+        others.append(("An issue has been under way for unusually long.", effects[3]))
+    return [Reason(pace, effects[0] if part.throughput.year_done else None), *_strongest(others)]
+
+
+def sprint_reasons(snapshot: Snapshot, facts: Sequence[float], effects: Sequence[float]) -> list[Reason]:
+    assert snapshot.sprint is not None
+    (sprint, past), (left, pace, usual, spare) = snapshot.sprint, facts
+    to_go = _amount(sprint.remaining)
+    needs = f" That needs {_amount(sprint.remaining / left)} a day, and the likely pace is {_amount(pace)}."
+    first = f"Points to go: {to_go}; {_left(left)}." + needs * (left >= _HARDLY_A_DAY)
+    told = [
+        (
+            f"Recent sprints suggest {_amount(usual)} more points in the time left, with {to_go} to go.",
+            usual - sprint.remaining,
+        ),
+        (
+            f"The team met {past.successes} of its last {past.sprints} commitments.",
+            2 * past.successes - past.sprints,
+        ),
+        (f"Points that joined after the start, which count if done: {_amount(spare)}.", spare),
+    ]
+    fitting = [
+        (text, effect) for (text, news), effect in zip(told, effects[1:], strict=True) if news * effect > 0
+    ]
+    fits = (pace * left - sprint.remaining) * effects[0] > 0
+    return [Reason(first, effects[0] if fits else None), *_strongest(fitting)]
+
+
+def _strongest(reasons: Sequence[tuple[str, float | None]]) -> list[Reason]:
+    kept = [
+        Reason(text, effect) for text, effect in reasons if effect is None or abs(effect) >= _LEAST_EFFECT
+    ]
+    return sorted(kept, key=lambda each: -abs(each.effect or 0))[: _MOST_REASONS - 1]
+
+
+def _amount(value: float) -> str:
+    return f"{value:,.0f}" if value >= 9.95 else f"{round(value, 2):.2g}"
+
+
+def _issues(issues: int) -> str:
+    return "1 issue" if issues == 1 else f"{issues:,} issues"
+
+
+def _days(days: float) -> str:
+    return "1 working day" if _amount(days) == "1" else f"{_amount(days)} working days"
+
+
+def _left(days: float) -> str:
+    return f"{_days(days)} left" if days >= _HARDLY_A_DAY else "hardly any working time is left"

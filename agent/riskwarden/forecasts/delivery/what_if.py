@@ -1,0 +1,148 @@
+"""What a cut of scope or a later date would make of a forecast, and the least of each that is enough."""
+
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Sequence
+from datetime import datetime, timedelta
+from math import ceil
+
+from riskwarden.errors import InputError
+from riskwarden.forecasts.delivery.history import MilestoneHistory
+from riskwarden.forecasts.delivery.predictor import Predictor
+from riskwarden.forecasts.delivery.snapshots import NO_CUT, Cut, Snapshot
+from riskwarden.state.issue_versions import ends_reopened
+from riskwarden.state.ledger import JOINED, Stage, step
+from riskwarden_schemas.events import Issue
+from riskwarden_schemas.queries import MAX_DAYS_MOVED
+
+# Yields the snapshots whose chance it needs, so that many searches can share each batch.
+Search = Generator[Snapshot, float, int | None]
+
+
+def changed(snapshot: Snapshot, cut: Cut = NO_CUT, days_later: float = 0) -> Snapshot:
+    """As if this were done in the tracker now."""
+    progress = snapshot.progress
+    version = (
+        progress.version.moved(timedelta(days=days_later), progress.time) if days_later else progress.version
+    )
+    after = snapshot.moment.snapshot(progress.key, version, cut)
+    assert after is not None
+    return after
+
+
+def open_issues(snapshot: Snapshot) -> list[Issue]:
+    """In the order in which to cut them: not begun before begun, then the lowest rank, then the newest."""
+    history = snapshot.moment.history
+    by_milestone = history.briefly(_by_milestone)
+    issues = {it.id: it for key in history.ids(snapshot.progress.key) for it in by_milestone.get(key, ())}
+    versions = history.backlog.issues
+    return sorted(
+        issues.values(),
+        key=lambda it: (
+            it.state == "todo",
+            it.rank is None,
+            it.rank or "",
+            it.created or versions[it.id][0].time,
+            it.id,
+        ),
+        reverse=True,
+    )
+
+
+def find_issues(snapshot: Snapshot, names: Iterable[str]) -> list[Issue]:
+    issues = open_issues(snapshot)
+    known = {text.casefold(): it for it in issues for text in (it.key or it.id, it.id)} | {
+        it.id: it for it in issues
+    }
+    found = {}
+    for name in names:
+        issue = known.get(name) or known.get(name.casefold())
+        if issue is None:
+            raise InputError(f"the milestone holds no open issue whose key or id is {name!r}")
+        found[issue.id] = issue
+    return list(found.values())
+
+
+def cut_of(snapshot: Snapshot, issues: Sequence[Issue], points: float = 0) -> Cut:
+    """Drops `issues`, and then so many points of the others in their order. Negative points are new work."""
+    progress, versions = snapshot.progress, snapshot.moment.history.backlog.issues
+    changes: defaultdict[str | None, int] = defaultdict(int)
+    dropped = {each.id for each in issues}
+    rest = [each for each in open_issues(snapshot) if each.id not in dropped] if points else []
+    if points < 0:
+        issues_held = progress.totals.open_issues + progress.totals.done_issues
+        number = min(max(round(-points * issues_held / progress.scope), 1), 10**6) if progress.scope else 1
+        team = snapshot.parts[0].team if snapshot.parts else None
+        changes[team] += number * step("absent", None, None, "todo", -points / number, None, JOINED)
+    for issue in (*issues, *(rest if points > 0 else ())):
+        stage: Stage = "reopened" if ends_reopened(versions[issue.id]) else issue.state
+        size = progress.weight if issue.points is None else max(issue.points, 0)
+        if issue.id not in dropped and points <= 0:
+            break
+        if issue.id in dropped or size <= points:
+            changes[issue.team] += step(stage, issue.points, issue.kind, "dropped", issue.points, issue.kind)
+            points -= size * (issue.id not in dropped)
+            dropped.add(issue.id)
+        else:
+            changes[issue.team] += step(stage, issue.points, issue.kind, stage, size - points, issue.kind)
+            changes[issue.team] += step("dropped", 0, None, "dropped", points, None)
+            points = 0
+    return Cut(changes, frozenset(dropped))
+
+
+def smallest_cut(snapshot: Snapshot, target: float) -> Search:
+    """How many of `open_issues` to drop. Work that has begun stays, and so does at least one issue."""
+    issues = open_issues(snapshot)
+    most = min(
+        sum(each.state == "todo" for each in issues), len(issues) - (not snapshot.progress.totals.done_issues)
+    )
+    return _least(most, target, lambda number: changed(snapshot, cut_of(snapshot, issues[:number])))
+
+
+def smallest_delay(snapshot: Snapshot, target: float, likely: datetime | None = None) -> Search:
+    """In whole calendar days. The search starts from the `likely` date."""
+    due = snapshot.progress.version.due
+    hint = max(ceil((likely - due) / timedelta(days=1)), 1) if due and likely else None
+    return _least(MAX_DAYS_MOVED, target, lambda days: changed(snapshot, snapshot.cut, days), hint)
+
+
+def run_searches(predictor: Predictor, searches: Sequence[Search]) -> list[int | None]:
+    answers: list[int | None] = [None] * len(searches)
+    chances: dict[int, float | None] = dict.fromkeys(range(len(searches)))
+    while chances:
+        asked = {}
+        for index, chance in chances.items():
+            try:
+                asked[index] = next(searches[index]) if chance is None else searches[index].send(chance)
+            except StopIteration as end:
+                answers[index] = end.value
+        chances = {
+            index: each or 0
+            for index, each in zip(asked, predictor.on_time(list(asked.values())), strict=True)
+        }
+    return answers
+
+
+def _least(most: int, target: float, attempt: Callable[[int], Snapshot], hint: int | None = None) -> Search:
+    """Bisects from 1 to `most`. A `hint` is tried first, with its neighbour."""
+    too_few, enough = 0, most + 1
+    guesses = [hint - 1, hint] if hint else [most]
+    while enough - too_few > 1:
+        number = guesses.pop() if guesses else min((too_few + enough) // 2, 2 * too_few + 8 if hint else most)
+        if too_few < number < enough:
+            try:
+                chance = yield attempt(number)
+            except InputError:  # The date cannot move there.
+                chance = 0
+            if chance >= target:
+                enough = number
+            else:
+                too_few = number
+    return enough if enough <= most else None
+
+
+def _by_milestone(history: MilestoneHistory) -> dict[str, list[Issue]]:
+    found = defaultdict(list)
+    for issue in history.backlog.open_issues.values():
+        for key in issue.milestones or ():
+            found[key].append(issue)
+    return found

@@ -1,1 +1,0 @@
-"""Trains the classifiers behind the success probability."""
