@@ -41,8 +41,9 @@ def test_a_slip_comes_with_its_causes_and_a_wobble_is_no_news():
     assert texts(with_risks=MILESTONE.with_risks)[0].startswith("On the experts' view, risks add 5 days")
 
 
-def test_only_projects_with_events_are_scored_again_and_a_limit_is_owned_up_to(monkeypatch):
-    monkeypatch.setattr(portfolio, "MAX_COMPARED", 1)
+@pytest.mark.parametrize("limit", ["MAX_COMPARED", "MAX_ISSUES_AND_RUNS"])
+def test_only_projects_with_events_are_scored_again_and_a_limit_is_owned_up_to(monkeypatch, limit):
+    monkeypatch.setattr(portfolio, limit, 1)
     calm = replace(FULL, state="on-track", findings=[], plans=[])
     statuses = {
         "idle": replace(calm, last_event={"tracker": SINCE}),

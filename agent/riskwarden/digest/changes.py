@@ -15,6 +15,8 @@ from riskwarden_schemas.status.risks import RiskStatus
 _DAY = timedelta(days=1)
 # Smaller moves are a forecast's ordinary wobble. A date's must also be this share of the time that was left.
 _LEAST_DAYS, _LEAST_SHARE, _LEAST_CHANCE = 2, 0.1, 0.15
+# Nobody has promised an undated milestone, and its forecast swings widely.
+_LEAST_UNDATED_SHARE = 0.3
 
 
 def changes(before: ProjectStatus, after: ProjectStatus, zone: tzinfo) -> Iterator[DigestItem]:
@@ -25,7 +27,7 @@ def changes(before: ProjectStatus, after: ProjectStatus, zone: tzinfo) -> Iterat
         for key, milestone in watched.items()
         if (item := _moved(key, before.milestones.get(key), milestone, before.time, zone))
     ]
-    yield from sorted(moves, key=lambda item: -(item.days or 0))
+    yield from sorted(moves, key=lambda item: (watched[item.subject].due is None, -(item.days or 0)))
     for key, milestone in after.milestones.items():
         earlier = before.milestones.get(key)
         if key in watched and (item := _priced(key, earlier, milestone, zone)):
@@ -67,7 +69,8 @@ def _moved(
     # A sprint ends on its day, whatever is left.
     if after.goal == "scope" and before.finish_p85 and after.finish_p85:
         shift = after.finish_p85 - before.finish_p85
-        if abs(shift) >= max(_LEAST_DAYS * _DAY, _LEAST_SHARE * (before.finish_p85 - since)):
+        share = _LEAST_SHARE if after.due else _LEAST_UNDATED_SHARE
+        if abs(shift) >= max(_LEAST_DAYS * _DAY, share * (before.finish_p85 - since)):
             days = (after.finish_p85.astimezone(zone).date() - before.finish_p85.astimezone(zone).date()).days
             moved = f"{'slipped' if days > 0 else 'gained'} {counted(abs(days), 'day')}"
             facts.append(f"{moved}, and is 85% likely to finish by {_day(after.finish_p85, zone)}")

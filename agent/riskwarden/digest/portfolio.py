@@ -3,7 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
+from itertools import accumulate
 from zoneinfo import ZoneInfo
+
+from msgspec.structs import astuple
 
 from riskwarden.digest.changes import changes, fired_plans, overdue_mitigations
 from riskwarden.digest.markdown import as_markdown
@@ -21,7 +24,7 @@ from riskwarden_schemas.status.findings import ProjectState
 from riskwarden_schemas.status.plans import PlanStatus, Transition
 
 # Scoring a past is the whole cost of a digest, and one screen has room for far fewer.
-MAX_COMPARED = 500
+MAX_COMPARED, MAX_ISSUES_AND_RUNS = 500, 150_000
 _FINDINGS = 3
 Pasts = Callable[[list[str]], Mapping[str, ProjectStatus | None]]
 
@@ -48,7 +51,9 @@ def summarise(
             recent[transition.project].append(transition)
     active = [name for name, status in statuses.items() if any(t > since for t in status.last_event.values())]
     active.sort(key=lambda name: (WORST_FIRST.index(statuses[name].state), name))
-    before, skipped = pasts(active[:MAX_COMPARED]), set(active[MAX_COMPARED:])
+    sizes = accumulate(_size(statuses[name]) for name in active[:MAX_COMPARED])
+    count = max(sum(size <= MAX_ISSUES_AND_RUNS for size in sizes), 1)
+    before, skipped = pasts(active[:count]), set(active[count:])
 
     digests = []
     for name, status in statuses.items():
@@ -78,6 +83,11 @@ def assemble(projects: Iterable[ProjectDigest], config: Config, since: datetime,
     digest.quiet = dict(quiet)
     digest.markdown = as_markdown(digest, ZoneInfo(config.calendar.timezone), config.http.public_url)
     return digest
+
+
+def _size(status: ProjectStatus) -> int:
+    issues: int = sum(astuple(status.issues))
+    return issues + (status.tests.runs if status.tests else 0)
 
 
 def _firing_then(status: ProjectStatus, recent: Sequence[Transition], since: datetime) -> list[PlanStatus]:
