@@ -12,6 +12,7 @@ _JOB = 'job="${job}"'
 _NOT_DEFAULT = 'plan!~"${ignoredPlans}"'
 _FIRING = 'alertstate="firing"'
 _SCHEDULE, _OBJECTIVES = 'objective="schedule"', 'objective!="overall"'
+_SCOPE_GOAL = 'goal="scope"'
 _WHOLE = '{{ $value | printf "%.0f" }}'
 _PERCENT = '{{ $value | printf "%.2f" | humanizePercentage }}'
 _BROKEN = (
@@ -49,6 +50,8 @@ def alerts() -> list[dict[str, Any]]:
             f"{milestone} of {{{{ $labels.project }}}} may finish {_WHOLE} days late, going by P85.",
             f"({late} / 86400 > ${{lateDays}}",
             evident,
+            "# A sprint ends on its date whatever is left.",
+            f"and on (project, milestone) {_last('milestone_info', _SCOPE_GOAL)}",
             f"or {late} / 86400 > ${{lateDays}} / 2",
             f"and on (project, milestone) {_alerts('MilestoneLate', _FIRING)})",
             "# A milestone that is at risk, or lately was, has its ticket.",

@@ -43,7 +43,7 @@ tests:
               description: Sprint 7 of web is 40% likely to meet its schedule objective.
       - {eval_time: 3h35m, alertname: RiskwardenMilestoneAtRisk}
 
-  - name: P85 a week past due alerts, unless the milestone has its ticket for being at risk
+  - name: P85 a week past due alerts, unless the milestone is a sprint or has its ticket for being at risk
     interval: 5m
     input_series:
       - {series: 'riskwarden_milestone_late_seconds{job="riskwarden", project="a&b", milestone="7"}', values: 777600x20 500000x20 86400x20}
@@ -51,6 +51,11 @@ tests:
       - {series: 'riskwarden_milestone_late_seconds{job="riskwarden", project="a&b", milestone="8"}', values: 777600x62}
       - {series: 'riskwarden_milestone_progress_ratio{job="riskwarden", project="a&b", milestone="8"}', values: 0.5x62}
       - {series: 'riskwarden_success_probability{job="riskwarden", project="a&b", milestone="8", objective="schedule"}', values: 0.1x20 0.6x41}
+      - {series: 'riskwarden_milestone_info{job="riskwarden", project="a&b", milestone="7", name="v7", goal="scope"}', values: 1x62}
+      - {series: 'riskwarden_milestone_info{job="riskwarden", project="a&b", milestone="8", name="v8", goal="scope"}', values: 1x62}
+      - {series: 'riskwarden_milestone_info{job="riskwarden", project="a&b", milestone="9", name="s9", goal="commitment"}', values: 1x62}
+      - {series: 'riskwarden_milestone_late_seconds{job="riskwarden", project="a&b", milestone="9"}', values: 777600x62}
+      - {series: 'riskwarden_milestone_progress_ratio{job="riskwarden", project="a&b", milestone="9"}', values: 0.5x62}
     alert_rule_test:
       - eval_time: 3h
         alertname: RiskwardenMilestoneLate
@@ -58,7 +63,7 @@ tests:
           - exp_labels: {job: riskwarden, severity: warning, project: a&b, milestone: "7"}
             exp_annotations:
               summary: A milestone may finish well past its due date.
-              description: 7 of a&b may finish 6 days late, going by P85.
+              description: v7 of a&b may finish 6 days late, going by P85.
               link: http://localhost:9464/project?name=a%26b
               runbook_url: http://localhost:9464/static/runbook.html#riskwardenmilestonelate
       - {eval_time: 5h, alertname: RiskwardenMilestoneLate}

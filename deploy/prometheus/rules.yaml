@@ -27,6 +27,8 @@ groups:
     expr: |
       (max without (instance, pod) (last_over_time(riskwarden_milestone_late_seconds{job="riskwarden"}[15m])) / 86400 > 7
       and on (project, milestone) last_over_time(riskwarden_milestone_progress_ratio{job="riskwarden"}[15m]) >= 0.2
+      # A sprint ends on its date whatever is left.
+      and on (project, milestone) last_over_time(riskwarden_milestone_info{job="riskwarden", goal="scope"}[15m])
       or max without (instance, pod) (last_over_time(riskwarden_milestone_late_seconds{job="riskwarden"}[15m])) / 86400 > 7 / 2
       and on (project, milestone) ALERTS{job="riskwarden", alertname="RiskwardenMilestoneLate", alertstate="firing"})
       # A milestone that is at risk, or lately was, has its ticket.

@@ -27,6 +27,8 @@ groups:
     expr: |
       (max without (instance, pod) (last_over_time(riskwarden_milestone_late_seconds{job="${job}"}[${bridge}])) / 86400 > ${lateDays}
       and on (project, milestone) last_over_time(riskwarden_milestone_progress_ratio{job="${job}"}[${bridge}]) >= ${minProgress}
+      # A sprint ends on its date whatever is left.
+      and on (project, milestone) last_over_time(riskwarden_milestone_info{job="${job}", goal="scope"}[${bridge}])
       or max without (instance, pod) (last_over_time(riskwarden_milestone_late_seconds{job="${job}"}[${bridge}])) / 86400 > ${lateDays} / 2
       and on (project, milestone) ALERTS{job="${job}", alertname="RiskwardenMilestoneLate", alertstate="firing"})
       # A milestone that is at risk, or lately was, has its ticket.

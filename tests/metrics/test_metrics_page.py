@@ -2,6 +2,7 @@
 
 import math
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -150,7 +151,8 @@ def test_names_stay_text(text):
 def test_a_real_prometheus_reads_awkward_names_back(tmp_path):
     names = {AWKWARD, "nul\0 and \u2028", " ", "x" * 256}
     with AgentProcess(tmp_path) as agent, Prometheus(tmp_path, [agent.address]) as prometheus:
-        agent.send(*({"type": "milestone", "project": it, "id": it, "time": NOW.isoformat()} for it in names))
+        now = datetime.now(UTC).isoformat()  # An old milestone would be dormant.
+        agent.send(*({"type": "milestone", "project": it, "id": it, "time": now} for it in names))
 
         def scraped():
             return {

@@ -337,7 +337,9 @@ def remarks(status: ProjectStatus, thresholds: Thresholds) -> Iterator[Remark]:
     if not under_way:
         yield Remark("unknown", "No milestone is under way")
     elif all(each.success.schedule is None for each in under_way.values()):
-        yield Remark("unknown", "No milestone under way has both work and a due date")
+        titles = some_of([milestone_title(key, each) for key, each in under_way.items()])
+        undated = all(each.due is None for each in under_way.values())
+        yield Remark("unknown", f"{titles}: {'no due date to judge by' if undated else 'no forecast yet'}")
     for key, each in status.milestones.items():
         # Or a project would look best just after it missed a release.
         missed = each.state == "finished" and each.goal == "scope" and each.success.schedule == 0
@@ -347,6 +349,8 @@ def remarks(status: ProjectStatus, thresholds: Thresholds) -> Iterator[Remark]:
 
 def _of_forecast(key: str, milestone: MilestoneStatus, thresholds: Thresholds) -> Iterator[Remark]:
     title = milestone_title(key, milestone)
+    # A sprint ends on its date whatever is left, so only a scope goal can run late.
+    late = (days_late(milestone) or 0) if milestone.goal == "scope" else 0
     for objective, aim in AIMS.items():
         chance = getattr(milestone.success, objective)
         if chance is None or (objective == "schedule" and milestone.state == "overdue"):
@@ -354,7 +358,7 @@ def _of_forecast(key: str, milestone: MilestoneStatus, thresholds: Thresholds) -
         if (grade := thresholds.grade(chance)) != "on-track":
             text = f"{title} is {percent(chance)} likely to end {aim}"
             yield Remark(grade, text, (f"{objective}_probability", key))
-        elif objective == "schedule" and (late := days_late(milestone) or 0) > thresholds.late_days:
+        elif objective == "schedule" and late > thresholds.late_days:
             text = f"{title} may finish {counted(late, 'day')} late, going by P85"
             yield Remark("watch", text, ("days_late", key))
         else:
