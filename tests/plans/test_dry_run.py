@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from riskwarden import replay as replay_module
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.plans import dry_run as dry_run_module
 from riskwarden.plans.evaluator import PlanEvaluator
@@ -15,6 +16,7 @@ from tests.support.milestones import day, default_models, sprint
 from tests.support.plans import HOOK, LATE, configured
 from tests.support.processes import run
 from tests.support.receivers import Receiver
+from tests.support.traffic import events_of, history_lines
 
 FREEZE = "name: freeze, when: {signal: risk_level, at_least: IV}"
 VIEWS = {"high": ({"5": 1.0}, {"E": 1.0}), "low": ({"1": 1.0}, {"A": 1.0}), "withdrawn": ({}, {})}
@@ -103,6 +105,26 @@ def test_many_busy_projects_share_one_beat(monkeypatch, caplog):
         (day(3.5), "cleared"),
     ]
     assert "each every 12 h" in caplog.text
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("cores", [1, 3])
+def test_the_shortcuts_for_a_large_history_change_no_crossing(monkeypatch, cores):
+    def crossings(status):
+        return [(each.key, each.cause, each.value, each.summary) for each in status.transitions]
+
+    monkeypatch.setattr(dry_run_module, "QUIET_MOMENTS", 20)
+    monkeypatch.setattr(dry_run_module, "MOMENTS_FOR_A_TYPE", 20)
+    config, lines = configured(LATE + ", for: 30h", FREEZE), history_lines(400, projects=4, days=45)
+    at, scorer = events_of(lines)[-1].time, Scorer(config, default_models())
+    plain = replay(events_of(lines), config, scorer, at)
+    monkeypatch.setattr(dry_run_module, "BUSY_EVENTS", 0)
+    monkeypatch.setattr(replay_module, "_cores", lambda: cores)
+    quick = replay(events_of(lines), config, scorer, at)
+    assert crossings(quick) == crossings(plain) != []
+    assert [each.milestones for each in quick.projects.values()] == [
+        each.milestones for each in plain.projects.values()
+    ]
 
 
 @given(

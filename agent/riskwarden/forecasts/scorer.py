@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Collection, Sequence
+from copy import copy
 from datetime import UTC, datetime
 from typing import Protocol, Self
 
 from riskwarden.forecasts.baseline import BaselineJudge
 from riskwarden.forecasts.cross_check import CrossChecker
 from riskwarden.forecasts.data_findings import DataReviewer
+from riskwarden.forecasts.delivery.chances import ScheduleChances
 from riskwarden.forecasts.delivery.forecaster import DeliveryForecaster
 from riskwarden.forecasts.models import Models
 from riskwarden.forecasts.reliability import ReliabilityForecaster
@@ -46,6 +48,15 @@ class Scorer:
     @classmethod
     def from_config(cls, config: Config) -> Self:
         return cls(config, Models.from_config(config))
+
+    def in_outline(self, *, schedule_only: bool) -> Self:
+        """One that leaves out costly parts of the status that no plan can watch, or that these do not."""
+        outline = copy(self)
+        outline._methods = self._methods | {"delivery": self.delivery.in_outline()}
+        if schedule_only:
+            outline._methods["delivery"] = ScheduleChances(self.delivery)
+            del outline._methods["baseline"]
+        return outline
 
     def score(
         self, projects: Sequence[Project], now: datetime, methods: Collection[str] | None = None

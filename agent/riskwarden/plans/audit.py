@@ -48,9 +48,9 @@ class AuditTrail:
     def record(self, draft: Transition, keep: int) -> Transition:
         """Gives a transition its key, and keeps the latest `keep` of its project."""
         self._last_number += 1
-        identity = msgspec.json.encode((*subject_id(draft), draft.time, self._last_number))
+        entries = self._projects[draft.project]
+        identity = msgspec.json.encode((*subject_id(draft), draft.time, next(reversed(entries), None)))
         transition = replace(draft, key=sha256(identity).hexdigest()[:32])
-        entries = self._projects[transition.project]
         entry = _AuditEntry(self._last_number, transition, format=2)
         entries[transition.key] = self._changes[_PREFIX + transition.key] = entry
         while len(entries) > keep:

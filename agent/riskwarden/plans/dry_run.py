@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.plans.evaluator import PlanEvaluator
@@ -33,11 +34,11 @@ logger = logging.getLogger(__name__)
 # Forecasts dominate a dry run's time, so these bound it however long the history is.
 MOMENTS_FOR_A_TYPE = 4000
 QUIET_MOMENTS = 2000
-QUIET_FORECASTS = 100_000
+QUIET_FORECASTS = 50_000
 BUSY_EVENTS = 50_000
 
 _SHORTEST_QUIET = timedelta(hours=1)
-_LONGEST_SHARED_QUIET = timedelta(days=1)
+_LONGEST_SHARED_QUIET = timedelta(days=2)
 _SPACINGS = (60, 600, 3600, 3 * 3600, 6 * 3600, 12 * 3600, *(86400 * 2**power for power in range(11)))
 _EVENTS_OF: dict[Feed, tuple[type, ...]] = {
     "tracker": (Issue, Milestone, Worklog),
@@ -47,16 +48,27 @@ _EVENTS_OF: dict[Feed, tuple[type, ...]] = {
 }
 
 
+class Steps(NamedTuple):
+    """When a dry run looks at projects: at a changed one at `moments`, and at a quiet one every `beat`."""
+
+    start: datetime
+    until: datetime
+    # With many busy projects there are none, and all wait for the next beat.
+    moments: list[datetime]
+    beat: timedelta
+    is_busy: bool
+
+
 def dry_run(
-    events: Sequence[Event], portfolio: Portfolio, scorer: Scorer, config: Config, until: datetime
+    events: Sequence[Event], portfolio: Portfolio, scorer: Scorer, config: Config, steps: Steps
 ) -> PlanEvaluator:
-    """Folds the events up to `until`, which are sorted by time, into an empty portfolio."""
-    evaluator = PlanEvaluator(config, sends=False)
-    events = events[: bisect_right(events, until, key=time_of)]
-    subjects = {rule.subject for rule in compile_rules(config).values()}
-    methods = {method for subject in subjects for method in subject.methods}
-    now = events[0].time if events else until
-    moments, quiet = _steps(events, {feed for subject in subjects for feed in subject.feeds}, until)
+    """Folds the events, which are sorted by time, into an empty portfolio."""
+    evaluator, rules = PlanEvaluator(config, sends=False), compile_rules(config).values()
+    methods = {method for rule in rules for method in rule.subject.methods}
+    watched = {rule.signal.name for rule in rules if "delivery" in rule.subject.methods}
+    scorer = scorer.in_outline(schedule_only=steps.is_busy and watched == {"schedule_probability"})
+    now, until, moments, quiet, _ = steps
+    exact = set(moments)
     drifting: dict[str, datetime] = {}
     tick, folded = now, 0
     while True:
@@ -66,7 +78,9 @@ def dry_run(
         portfolio.apply(arrived)
         names = evaluator.due(now)
         if moments or now >= tick:
-            names |= portfolio.changed | {name for name, time in drifting.items() if time <= now}
+            names |= {name for name, time in drifting.items() if time <= now}
+        if now in exact if moments else now >= tick:
+            names |= portfolio.changed
         portfolio.changed -= names
         for name in sorted(names):
             drifting.pop(name, None)
@@ -89,14 +103,10 @@ def dry_run(
         now = min(evaluator.next_due() or until, *coming)
 
 
-def _steps(
-    events: Sequence[Event], feeds: Collection[Feed], until: datetime
-) -> tuple[list[datetime], timedelta]:
-    """The moments at which to look at a project that changed, and how often to look at a quiet one.
-
-    With many busy projects there are no such moments, and all wait for the next beat.
-    """
-    span = until - events[0].time if events else timedelta()
+def choose_steps(events: Sequence[Event], config: Config, until: datetime) -> Steps:
+    events = events[: bisect_right(events, until, key=time_of)]
+    start = events[0].time if events else until
+    span = until - start
     usual = max(_SHORTEST_QUIET, span / QUIET_MOMENTS)
     shared = min(span / QUIET_FORECASTS * len(set(map(project_of, events))), _LONGEST_SHARED_QUIET)
     busy = len(events) > BUSY_EVENTS
@@ -105,7 +115,9 @@ def _steps(
             "With so many projects, the dry run looks at %s every %s, and can miss a shorter crossing.",
             *("each" if busy else "a quiet one", Seconds().show(shared.total_seconds())),
         )
-    return [] if busy and shared > usual else [*_moments(events, feeds), until], max(usual, shared)
+    feeds = {feed for rule in compile_rules(config).values() for feed in rule.subject.feeds}
+    moments = [] if busy and shared > usual else [*_moments(events, feeds), until]
+    return Steps(start, until, moments, max(usual, shared), busy)
 
 
 def _moments(events: Sequence[Event], feeds: Collection[Feed]) -> list[datetime]:

@@ -1,6 +1,7 @@
 """Keeps every milestone's status current, working out again only what an event or the clock has changed."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
 from weakref import WeakKeyDictionary
@@ -72,6 +73,13 @@ class DeliveryForecaster:
         self._calendar = WorkingTime(config.calendar)
         self._histories: WeakKeyDictionary[Project, MilestoneHistory] = WeakKeyDictionary()
         self._periods: WeakKeyDictionary[Project, _Period] = WeakKeyDictionary()
+        self._in_outline = False
+
+    def in_outline(self) -> "DeliveryForecaster":
+        """The same forecasts without rescues and track records, which take most of the time."""
+        outline = copy(self)
+        outline._periods, outline._in_outline = WeakKeyDictionary(), True
+        return outline
 
     def annotate(self, projects: Sequence[Project], statuses: Sequence[ProjectStatus], now: datetime) -> None:
         """A milestone's status is the same object as before until its project or the clock moves on."""
@@ -180,7 +188,8 @@ class DeliveryForecaster:
         ]
         # Each snapshot's status goes to a period. That of a milestone which is over for good is also kept.
         work: list[tuple[_Period, Snapshot | None, bool]] = []
-        records = recent_forecasts(self.predictor, [moments[project] for project in lapsed])
+        past = [moments[project] for project in lapsed]
+        records = [[]] * len(past) if self._in_outline else recent_forecasts(self.predictor, past)
         for project, forecasts in zip(lapsed, records, strict=True):
             periods[project] = fresh = _Period(_mark(moments[project]), track_record(forecasts))
             work += [(fresh, each, True) for each in _fill(fresh, moments[project])]
@@ -198,7 +207,7 @@ class DeliveryForecaster:
             period.statuses[snapshot.progress.key] = status
             if is_final:
                 version = snapshot.progress.version
-                snapshot.moment.history.remember(("status", version), _over(version), status)
+                snapshot.moment.history.remember(("status", version), version.over, status)
         # Only now, so that a batch which failed leaves no half-made period behind.
         for (project, moment), (period, basis) in zip(moments.items(), bases, strict=True):
             self._periods[project], period.basis = period, basis
@@ -209,6 +218,8 @@ class DeliveryForecaster:
         if not snapshots:
             return []
         statuses = list(map(milestone_status, snapshots, self.predictor.forecast(snapshots)))
+        if self._in_outline:
+            return statuses
         failing = [
             (snapshot, status)
             for snapshot, status in zip(snapshots, statuses, strict=True)
@@ -233,11 +244,6 @@ def _mark(moment: Moment) -> tuple[int, datetime]:
     return moment.history.edition, moment.history.period_start(moment.time)
 
 
-def _over(version: MilestoneVersion) -> datetime:
-    """From when on no new event changes its status."""
-    return version.deadline if version.is_timeboxed else version.closed
-
-
 def _basis(period: _Period, moment: Moment) -> object:
     history, time = moment.history, moment.time
     clocks = [
@@ -259,7 +265,7 @@ def _fill(period: _Period, moment: Moment) -> Iterator[Snapshot | None]:
         if version is None:
             continue
         period.statuses[key] = known = history.recall(("status", version))
-        if moment.time < _over(version):
+        if moment.time < version.over:
             period.watched.append(version)
             if version.due is not None and version.event.start is not None and version.due <= version.start:
                 name = version.event.name or key

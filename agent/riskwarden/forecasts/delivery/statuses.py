@@ -5,23 +5,24 @@ from datetime import datetime, timedelta
 
 from riskwarden.forecasts.delivery.finishes import LEVELS, MEDIAN, Finish
 from riskwarden.forecasts.delivery.predictor import Forecast
+from riskwarden.forecasts.delivery.progress import Progress
 from riskwarden.forecasts.delivery.reasons import MET
 from riskwarden.forecasts.delivery.snapshots import Snapshot
 from riskwarden.forecasts.delivery.stuck import list_stuck
 from riskwarden.forecasts.delivery.versions import TICKS
-from riskwarden_schemas.status.milestones import FinishCurve, MilestoneStatus
+from riskwarden_schemas.status.milestones import FinishCurve, MilestoneStatus, Success
 
 _DECIMALS = 6
 _SECOND = timedelta(seconds=1)
 _P15, _P85 = LEVELS.index(0.15), LEVELS.index(0.85)
 
 
-def milestone_status(snapshot: Snapshot, forecast: Forecast) -> MilestoneStatus:
-    progress, history = snapshot.progress, snapshot.moment.history
+def progress_status(progress: Progress, success: Success) -> MilestoneStatus:
+    """The part of a status that needs no forecast but these chances."""
     version, totals, done = progress.version, progress.totals, progress.done
     event, share = version.event, version.share_gone(min(progress.time, version.deadline))
     earned = done / progress.target if progress.target else None
-    status = MilestoneStatus(
+    return MilestoneStatus(
         name=event.name,
         state=progress.state,
         kind=version.kind,
@@ -42,15 +43,20 @@ def milestone_status(snapshot: Snapshot, forecast: Forecast) -> MilestoneStatus:
         if earned is None or not event.budget_hours
         else _ratio(earned * event.budget_hours, progress.spent),
         defect_rate=_ratio(totals.open_bugs + totals.done_bugs, done),
-        success=forecast.success,
+        success=success,
     )
+
+
+def milestone_status(snapshot: Snapshot, forecast: Forecast) -> MilestoneStatus:
+    progress, history = snapshot.progress, snapshot.moment.history
+    status = progress_status(progress, forecast.success)
     if forecast.hours:
         status.hours_p50, status.hours_p85 = forecast.hours
     finished = progress.finish and progress.finish.astimezone(history.calendar.zone)
     if progress.state == "finished":
         status.finished = finished
         return status
-    if totals.open_issues and progress.state != "dormant":
+    if status.open_issues and progress.state != "dormant":
         status.stuck = list_stuck(
             history, progress.key, progress.time, snapshot.stalls(), snapshot.cut.issues
         )

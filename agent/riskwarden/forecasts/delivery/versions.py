@@ -72,6 +72,11 @@ class MilestoneVersion:
                 max(earlier.planned_days, self.days / _LARGEST_MOVE), self.days * _LARGEST_MOVE
             )
 
+    @property
+    def over(self) -> datetime:
+        """From when on no new event changes its status."""
+        return self.deadline if self.is_timeboxed else self.closed
+
     def moved(self, delay: timedelta, time: datetime) -> "MilestoneVersion":
         """The version that moving the due date at `time` would make."""
         if self.event.due is None:
