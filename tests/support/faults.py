@@ -34,7 +34,7 @@ OTHER_FAULTS = {
     "empty configuration": 5,
     "backup": 4,
 }
-RESTORES = {"lost state": 0.4, "lost state and events": 0.3}
+RESTORES = {"lost state": 0.2, "lost state and events": 0.15}
 FAULTS = PROCESS_FAULTS | OTHER_FAULTS | RESTORES
 _POISON = (b"{", b"\xff\xfe", b"[]", b'{"type":"issue","project":"x"}', b"[" * 5000)
 
@@ -92,7 +92,7 @@ class Trial:
         self._expired, self._accepted, self._undone = [], set(), set()
         self._figures = Counter()
 
-    def run(self, faults, pause=2.0, rate=100):
+    def run(self, faults, pause=1.8, rate=100):
         """Strikes with each of `faults` in turn. Those of processes are about `pause` seconds apart."""
         with ExitStack() as self._cleanup:
             self._receiver = self._cleanup.enter_context(Receiver())

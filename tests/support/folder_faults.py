@@ -36,7 +36,7 @@ _PAGE = 4096
 
 class FolderTrial:
     def __init__(self, folder, seed):
-        self._data, self._backup = folder / "data", folder / "backup"
+        self._data, self._backup = folder / "data", folder / "data.backup"
         self._random, self._traffic = random.Random(seed), Traffic(seed, projects=3)
         self._lines = [line for _, line in self._traffic.history(300)]
         self._imported, self._ahead = [], timedelta(0)
