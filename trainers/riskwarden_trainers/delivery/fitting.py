@@ -11,15 +11,13 @@ from sklearn.linear_model import GammaRegressor, LinearRegression, LogisticRegre
 
 from riskwarden.forecasts.delivery.inputs import finish, flow, hours, quality, sprints
 from riskwarden.forecasts.delivery.inputs.columns import Array, sigmoid
-from riskwarden.forecasts.delivery.mixture import MixtureSettings
+from riskwarden.forecasts.delivery.mixture import WIDTH, MixtureSettings
 from riskwarden.forecasts.delivery.networks import FEATURES, FINISH, FLOW, HOURS, QUALITY, SPRINT
 from riskwarden.forecasts.delivery.posterior import Prior
 from riskwarden_trainers.delivery.examples import Examples
 from riskwarden_trainers.export import save_model, to_onnx
 
-_ROUNDS = 25
-# The mean distance of a logistic variable from its median, in scales.
-_MEAN_DEVIATION = 2 * np.log(2)
+_ROUNDS, _REWEIGHINGS = 20, 4
 _DESCRIPTIONS = {
     FINISH: "The working days until a release or an epic finishes.",
     HOURS: "The hours that a milestone has still to spend, as a multiple of what its open work should cost.",
@@ -32,19 +30,38 @@ _RISING = {SPRINT: sprints.FEATURES, QUALITY: quality.MARGINS}
 
 @dataclass(frozen=True)
 class MixtureDesign:
-    # What each expert's median is made from, with weights that are not negative. The steady one's come first.
+    """Which inputs feed what. In each pair the steady expert comes first."""
+
+    # These have no negative weight.
     medians: tuple[Sequence[str], Sequence[str]]
-    # What the gate and the scales are made from.
-    conditions: Sequence[str]
+    scales: tuple[Sequence[str], Sequence[str]]
+    gate: Sequence[str]
     shift: float
     prior: Prior
-    least_scale: float = 0.04
 
 
 DESIGNS = {
-    FINISH: MixtureDesign((finish.DURATIONS[:2], finish.DURATIONS), finish.CONDITIONS, 1, Prior(0.7, 0.15)),
-    HOURS: MixtureDesign((hours.RATIOS, hours.RATIOS), hours.CONDITIONS, 0.25, Prior(0.4, 0.15)),
-    FLOW: MixtureDesign((flow.COUNTS, flow.COUNTS), flow.CONDITIONS, 1, Prior(0.3, 0.2)),
+    FINISH: MixtureDesign(
+        medians=(finish.ARITHMETIC, (*finish.ARITHMETIC, *finish.HABITS, "drift")),
+        scales=(finish.CONDITIONS, ("drift", "churn")),
+        gate=finish.CONDITIONS,
+        shift=1,
+        prior=Prior(0.6, 0.15),
+    ),
+    HOURS: MixtureDesign(
+        medians=(("own_cost", "team_cost", "growth"), hours.RATIOS),
+        scales=(hours.CONDITIONS, ("own_undone", "issue_hours", "begun", "disagreement")),
+        gate=("issue_hours", "variation", "begun", "timeboxed"),
+        shift=0.5,
+        prior=Prior(0.5, 0.15),
+    ),
+    FLOW: MixtureDesign(
+        medians=(flow.COUNTS, flow.COUNTS),
+        scales=(flow.CONDITIONS, flow.CONDITIONS),
+        gate=("variation", "drift", "history"),
+        shift=1,
+        prior=Prior(0.3, 0.2),
+    ),
 }
 
 
@@ -94,56 +111,57 @@ def _fit_classifier(rising: Array, examples: Examples) -> Network:
 def _fit_mixture(
     features: Sequence[str], design: MixtureDesign, real: Examples, made_up: Examples
 ) -> Network:
-    """By expectation and maximisation. The usual expert learns from real outcomes alone."""
+    """The steady expert learns from made-up outcomes and the usual one from real ones. The gate sees both."""
     both = Examples.join([real, made_up])
     rows, logs = np.column_stack([both.rows, np.ones(len(both))]), np.log(both.outcomes + design.shift)
-    is_real = np.arange(len(both)) < len(real)
-    conditions = np.append(np.isin(features, design.conditions), True)
-    weights, skews = np.zeros((5, rows.shape[1])), [0.0, 0.0]
-    steady = np.where(is_real, 0.02, 0.9)
+    weights, skews, densities = np.zeros((WIDTH, rows.shape[1])), [], []
+    for expert, own in enumerate((np.arange(len(real), len(both)), np.arange(len(real)))):
+        inputs, conditions = (
+            np.append(np.isin(features, it[expert]), True) for it in (design.medians, design.scales)
+        )
+        median, scale = weights[1 + 2 * expert], weights[2 + 2 * expert]
+        median[inputs], scale[conditions], skew = _expert(
+            rows[own][:, inputs], rows[own][:, conditions], logs[own], both.weights[own]
+        )
+        residuals = logs - rows @ median
+        scales = np.exp(rows @ scale) * (1 - skew * np.sign(residuals))
+        skews.append(skew)
+        densities.append(sigmoid(residuals / scales) * sigmoid(-residuals / scales) / scales + 1e-9)
+    gated, gate = np.append(np.isin(features, design.gate), True), np.full(len(both), 0.5)
+    # By expectation and maximisation.
     for _ in range(_ROUNDS):
-        densities = []
-        for expert, shares in enumerate((steady, (1 - steady) * is_real)):
-            own, inputs = (
-                both.weights * shares + 1e-9,
-                np.append(np.isin(features, design.medians[expert]), True),
-            )
-            median, scale = weights[1 + 2 * expert], weights[2 + 2 * expert]
-            median[inputs], scale[conditions] = _expert(rows[:, inputs], rows[:, conditions], logs, own)
-            scales = np.exp(rows @ scale)
-            residuals = (logs - rows @ median) / scales
-            # The skew is what puts P15 and P85 in their places.
-            low, high = np.quantile(residuals, (0.15, 0.85), weights=own, method="inverted_cdf")
-            skews[expert] = float(np.clip((-low - high) / (high - low), -0.5, 0.5).round(3))
-            scale[-1] += np.log((high - low) / 2 / np.log(0.85 / 0.15))
-            scales = np.maximum(np.exp(rows @ scale), design.least_scale)
-            scales *= 1 - skews[expert] * np.sign(residuals)
-            chance = sigmoid((logs - rows @ median) / scales)
-            densities.append(chance * (1 - chance) / scales + 1e-9)
-        weights[0, conditions] = _logistic(rows[:, conditions][:, :-1], steady, both.weights, strength=3)
-        gate = sigmoid(rows @ weights[0])
         steady = gate * densities[0] / (gate * densities[0] + (1 - gate) * densities[1])
+        weights[0, gated] = _logistic(rows[:, gated][:, :-1], steady, both.weights, strength=3)
+        gate = sigmoid(rows @ weights[0])
     return Network(
         weights, msgspec.to_builtins(MixtureSettings(design.shift, (skews[0], skews[1]), design.prior))
     )
 
 
-def _expert(inputs: Array, conditions: Array, logs: Array, weights: Array) -> tuple[Array, Array]:
-    """The weights of its median and of its log scale. Both tables end with a column of ones."""
+def _expert(inputs: Array, conditions: Array, logs: Array, weights: Array) -> tuple[Array, Array, float]:
+    """The weights of its median and of its log scale, and its skew. Both tables end with a column of ones."""
     precision = np.ones(len(logs))
-    for _ in range(2):
-        fitted = Ridge(alpha=weights.sum() / 200, positive=True).fit(
+    for _ in range(_REWEIGHINGS):
+        fitted = Ridge(alpha=weights.sum() / 300, positive=True).fit(
             inputs[:, :-1], logs, weights * precision
         )
         residuals = logs - fitted.predict(inputs[:, :-1])
-        distances = np.abs(residuals) / _MEAN_DEVIATION + 0.01
+        distances = np.abs(residuals) + 0.01
         spread = GammaRegressor(alpha=0.02, solver="newton-cholesky").fit(
             conditions[:, :-1], distances, weights
         )
         scales = spread.predict(conditions[:, :-1])
-        precision = 1 / scales / np.average(1 / scales, weights=weights)
-    middle = np.quantile(residuals, 0.5, weights=weights * precision, method="inverted_cdf")
-    return np.append(fitted.coef_, fitted.intercept_ + middle), np.append(spread.coef_, spread.intercept_)
+        # This draws the fit from the mean towards the median.
+        precision = 1 / (scales * (scales + distances))
+        precision /= np.average(precision, weights=weights)
+    middle = np.quantile(residuals, 0.5, weights=weights / scales, method="inverted_cdf")
+    # The scale and the skew are what puts P10 and P90 in their places.
+    low, high = np.quantile((residuals - middle) / scales, (0.1, 0.9), weights=weights, method="inverted_cdf")
+    return (
+        np.append(fitted.coef_, fitted.intercept_ + middle),
+        np.append(spread.coef_, spread.intercept_ + np.log(max(high - low, 0.1) / 2 / np.log(9))),
+        round(float(np.clip((-low - high) / max(high - low, 0.1), -0.5, 0.5)), 3),
+    )
 
 
 def _logistic(rows: Array, chances: Array, weights: Array, strength: float) -> Array:

@@ -122,6 +122,10 @@ def open_points(totals: Totals, weight: float) -> float:
     return totals.open_points + totals.open_unestimated * weight
 
 
+def doing_points(totals: Totals, weight: float) -> float:
+    return totals.doing_points + totals.doing_unestimated * weight
+
+
 def done_points(totals: Totals, weight: float) -> float:
     return totals.done_points + totals.done_unestimated * weight
 

@@ -93,7 +93,6 @@ class Moment:
             snapshot.parts = self._parts(progress, cut)
             turnover = snapshot.parts[0].turnover
             grown = sum(each.work.joined for each in snapshot.parts) / max(progress.totals.joined, 1)
-            grown *= snapshot.parts[0].work.age > 0
         if progress.spent or version.event.budget_hours is not None:
             snapshot.costs = read_costs(progress, self.teams.whole(), grown)
         snapshot.bugs = read_bugs(history, progress, turnover)

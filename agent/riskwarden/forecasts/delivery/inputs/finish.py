@@ -1,7 +1,7 @@
 """The inputs for the finish of a milestone that goes on until it is done or closed."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from math import ceil
 from typing import NamedTuple
 
@@ -10,26 +10,34 @@ import numpy as np
 from riskwarden.forecasts.delivery.history import MilestoneHistory
 from riskwarden.forecasts.delivery.inputs.columns import Array, Columns, table
 from riskwarden.forecasts.delivery.inputs.queues import Queue, Turnover
-from riskwarden.forecasts.delivery.progress import Progress, cut_points, done_points, open_points
+from riskwarden.forecasts.delivery.progress import (
+    Progress,
+    cut_points,
+    doing_points,
+    done_points,
+    open_points,
+)
 from riskwarden.forecasts.delivery.throughput import RECENT, Team, Throughput
 from riskwarden.state.backlog import DAWN, NEVER
 from riskwarden.state.ledger import Ledger, count, unpack
 
-# Most are log(1 + working days) by one way of reckoning.
-DURATIONS = (
-    *("queue_by_points", "queue_by_issues", "team_alone", "own_pace", "own_recent_pace"),
-    *("issues_wait", "milestones_last", "idle", "little_work", "little_done", "growth"),
-)
+# Each is log(1 + working days) by one way of reckoning, or else a sign that the end is far.
+ARITHMETIC = ("queue_by_points", "queue_by_issues")
+HABITS = ("team_alone", "own_pace", "issues_wait", "milestones_last", "idle", "little_work", "little_done")
 # How far the team and the milestone are from plain, steady work. No cut of open work changes these.
 CONDITIONS = (
-    *("variation", "drift", "team_done", "team_days", "other_milestones"),
-    *("work_elsewhere", "churn", "quiet", "age", "only_a_plan", "own_done", "own_undone"),
+    *("variation", "drift", "team_done", "other_milestones", "work_elsewhere"),
+    *("churn", "quiet", "only_a_plan", "own_undone"),
 )
-FEATURES = DURATIONS + CONDITIONS
+FEATURES = ARITHMETIC + HABITS + CONDITIONS
 # Until a team has finished so many issues, the plan has a say in its pace.
 _PLAN_COUNTS_UNTIL = 5
 # A milestone's clock starts once it holds this share of the issues that ever joined it.
 _FILLED = 0.1
+# What joins this soon after that is its plan, not growth.
+_FILLING = timedelta(days=1)
+# An issue that is under way is on average half done.
+_DOING_CREDIT = 0.5
 
 
 class Work(NamedTuple):
@@ -37,6 +45,7 @@ class Work(NamedTuple):
 
     open_issues: int
     open_points: float
+    doing_points: float
     done_issues: int
     done_points: float
     # With those that were cut.
@@ -49,10 +58,8 @@ class Work(NamedTuple):
     planned_days: float
     # In the last week; in the recent weeks since it began; and the team's, in those.
     week_work: int
-    week_finished: int
     window: float
     finished: int
-    finished_points: float
     joined: int
     team_finished: int
 
@@ -98,6 +105,7 @@ def read_work(
     return Work(
         now.open_issues,
         remaining,
+        doing_points(now, weight),
         max(now.done_issues - earlier.done_issues, 0),
         max(done - done_points(earlier, weight), 0),
         held,
@@ -107,11 +115,9 @@ def read_work(
         0 if now.work else max(calendar.position(version.start) - position, 0),
         version.planned_days,
         now.work - count(last_week, "work"),
-        max(now.done_issues - count(last_week, "done_issues"), 0),
         max(window, 0),
         max(now.done_issues - then.done_issues, 0),
-        max(done - done_points(then, weight), 0),
-        now.joined - then.joined,
+        now.joined - count(at(min(max(since, filled + _FILLING), time)), "joined") if filled <= time else 0,
         team.done_since(since),
     )
 
@@ -142,7 +148,7 @@ class FinishInputs:
             level = np.minimum(it.level, need * it.level_milestones)
             return np.maximum(np.minimum(it.ahead + level, need * overtaken) - rate * it.wait, 0)
 
-        need = it.open_points / it.issue_size
+        need = (it.open_points - _DOING_CREDIT * it.doing_points) / it.issue_size
         self.ahead = before(it.open_issues)
         self.days = (it.open_issues + self.ahead) / (rate * share)
         lately = (it.recent_done + 2) / (it.recent_days + 2 / rate)
@@ -152,23 +158,18 @@ class FinishInputs:
             np.log1p(self.days),
             np.log1p(need / rate),
             np.log1p(need * (it.age + 1) / (it.done_points / it.issue_size + 1)),
-            np.log1p(need * (it.window + 1) / (it.finished_points / it.issue_size + 1)),
-            np.log1p((it.issue_days + 10) / (it.issues_done + 1)),
+            np.log1p((it.issue_days + 150) / (it.issues_done + 5)),
             np.log1p((it.milestone_days + 15) / (it.finishes + 1)),
             np.log1p(np.minimum(it.idle, 250)),
-            -np.log1p(it.week_work),
-            -np.log1p(it.week_finished),
-            np.log((it.joined + it.finished + 2) / (it.finished + 2)),
+            -np.log1p(np.minimum(it.week_work, 60)),
+            -np.log1p(np.minimum(it.done_issues, 60)),
             np.log(it.variation),
             np.abs(np.log(lately / yearly)),
             np.log1p(np.minimum(it.quarter_done, 60)),
-            np.log1p(np.minimum(it.year_days, 130)),
             np.log1p(it.milestones),
             -np.log(share),
             np.log1p(it.joined / (it.held_issues + 1)),
             np.log1p(np.minimum(it.idle, 250) * np.minimum(rate, 1)),
-            np.log1p(np.minimum(it.age, 250)),
             only_a_plan,
-            np.log1p(np.minimum(it.done_issues, 60)),
-            np.log1p(np.maximum(it.held_issues - it.done_issues, 0).clip(0, 60)),
+            np.log1p((it.held_issues - it.done_issues).clip(0, 60)),
         )

@@ -6,15 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from riskwarden.forecasts.delivery.inputs.columns import Array, Columns, table
-from riskwarden.forecasts.delivery.progress import Progress
+from riskwarden.forecasts.delivery.progress import Progress, doing_points
 from riskwarden.forecasts.delivery.throughput import Team
 
-# Log ratios to the open work at the milestone's own cost, and then conditions that no cut changes.
-RATIOS = ("planned_cost", "team_cost", "paid_already", "overrun", "growth")
-CONDITIONS = ("own_done", "own_undone", "team_done", "variation", "disagreement", "begun", "timeboxed")
+# Each rises with the hours. The first two are logs of a cost for each point, over that in `base`.
+RATIOS = ("own_cost", "team_cost", "unpaid", "size", "growth")
+# No cut of open work changes these.
+CONDITIONS = ("own_done", "own_undone", "issue_hours", "variation", "disagreement", "begun", "timeboxed")
 FEATURES = RATIOS + CONDITIONS
-# A milestone's own cost for each point counts as much as the team's once so many issues are done.
-_PRIOR_ISSUES = 3
+# An issue that is under way has had this share of its hours.
+_DOING_CREDIT = 0.55
+# The plan's cost for each point counts as so many issues: against the milestone's own, and the team's.
+_OWN_PRIOR, _TEAM_PRIOR = 1, 10
 # Work that is under way by this share of the time, with no hours on it, is not free: it is not logged.
 _HOURS_DUE_BY = 0.25
 
@@ -23,6 +26,7 @@ class Costs(NamedTuple):
     spent: float
     budget: float | None
     open_points: float
+    doing_points: float
     held_points: float
     held_issues: int
     done_points: float
@@ -30,7 +34,6 @@ class Costs(NamedTuple):
     done_hours: float
     grown: float
     team_points: float
-    team_issues: float
     team_hours: float
     variation: float
     # Of a timeboxed milestone: the points that its goal still needs, and the working days left.
@@ -54,6 +57,7 @@ def read_costs(progress: Progress, team: Team, grown: float) -> Costs | None:
         progress.spent or 0,
         budget,
         progress.scope - progress.done,
+        doing_points(totals, progress.weight),
         progress.held,
         held_issues,
         progress.done,
@@ -61,7 +65,6 @@ def read_costs(progress: Progress, team: Team, grown: float) -> Costs | None:
         totals.done_hours,
         grown,
         team_points,
-        team.throughput.year_done,
         team_hours,
         team.throughput.variation,
         max(progress.target - progress.done, 0),
@@ -86,23 +89,28 @@ class HoursInputs:
         has_team = it.team_hours > 0
         seen = np.where(has_team, it.team_hours / (it.team_points + size), it.spent / (it.done_points + size))
         planned = np.where(it.budget > 0, it.budget / held, np.maximum(seen, 1e-6))
-        prior = _PRIOR_ISSUES * size
-        team = (it.team_hours + prior * planned) / (it.team_points * has_team + prior)
-        own = (it.done_hours + prior * np.sqrt(team * planned)) / (
-            it.done_points * (it.done_hours > 0) + prior
+        own = (it.done_hours + _OWN_PRIOR * size * planned) / (
+            it.done_points * (it.done_hours > 0) + _OWN_PRIOR * size
         )
-        self.base = base = own * (reached + size / 20)
+        team = (it.team_hours + _TEAM_PRIOR * size * planned) / (
+            it.team_points * has_team + _TEAM_PRIOR * size
+        )
+        # Where the milestone's own cost is far from the plan's, and well attested, the plan says little.
+        cost = planned * (own / planned) ** (it.done_issues / (it.done_issues + 12))
+        self.base = base = cost * (
+            np.maximum(reached - _DOING_CREDIT * it.doing_points, reached * (1 - _DOING_CREDIT)) + size / 20
+        )
         self.rows = table(
-            np.log(planned / own).clip(-2, 2),
-            np.log(team / own).clip(-2, 2),
-            np.log1p(unfinished / base),
-            np.log1p(it.spent / (planned * held)),
+            np.log(own / cost).clip(-2, 2),
+            np.log(team / cost).clip(-2, 2),
+            -np.log1p(unfinished / base),
+            np.log(base).clip(0, 4),
             np.log1p(it.grown),
             np.log1p(np.minimum(it.done_issues, 60)),
             np.log1p((it.held_issues - it.done_issues).clip(0, 60)),
-            np.log1p(np.minimum(it.team_issues * has_team, 200)),
+            np.log(size * planned).clip(-1, 2),
             np.log(it.variation),
             np.abs(np.log(planned / own)).clip(0, 2),
-            np.log1p(unfinished / (own * held)),
+            np.log1p(unfinished / (cost * np.maximum(held - it.done_points, size / 20))),
             timeboxed,
         )

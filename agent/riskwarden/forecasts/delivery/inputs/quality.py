@@ -17,6 +17,7 @@ from riskwarden.state.ledger import count
 
 MARGINS = (
     "margin_now",
+    "margin_undated",
     "margin_near_the_end",
     "margin_at_flow",
     "margin_at_pace",
@@ -75,7 +76,8 @@ def quality_inputs(bugs: Sequence[Bugs], needed_days: Array) -> Array:
         return np.log((it.limit + 0.75) / (np.maximum(open_bugs, 0) + 0.5)).clip(-4, 3)
 
     return table(
-        margin(it.open_bugs),
+        margin(it.open_bugs) * ~undated,
+        margin(it.open_bugs) * undated,
         np.tanh(2 * margin(it.open_bugs)) * np.exp(-left / 4),
         margin(it.open_bugs + (it.reported - it.fixed) * ahead),
         margin((it.open_bugs + it.reported * ahead) * np.exp(-2 * cleared)),

@@ -10,7 +10,14 @@ import numpy as np
 
 from riskwarden.forecasts.delivery.history import MilestoneHistory
 from riskwarden.forecasts.delivery.inputs.columns import Array, Columns, logit, table
-from riskwarden.forecasts.delivery.progress import Progress, cut_points, done_points, judged, weigh
+from riskwarden.forecasts.delivery.progress import (
+    Progress,
+    cut_points,
+    doing_points,
+    done_points,
+    judged,
+    weigh,
+)
 from riskwarden.forecasts.delivery.throughput import Teams
 from riskwarden.forecasts.delivery.versions import TICKS
 from riskwarden.state.ledger import Totals, unpack
@@ -86,7 +93,7 @@ def read_sprint(history: MilestoneHistory, progress: Progress) -> Sprint:
         progress.held - cut_points(committed, weight),
         max(progress.target - progress.done, 0),
         progress.done - earlier,
-        totals.doing_points + totals.doing_unestimated * weight,
+        doing_points(totals, weight),
         _reopened(totals, weight),
         *flow,
     )
