@@ -30,7 +30,7 @@ _TEAMS = 500
 # Each history is also read as if its team had been this many times slower, and then counts this much.
 _SLOWER, _SLOWER_WEIGHT = 3, 0.6
 # All simulated teams together count as much as so many real moments. No organisation counts for more.
-_SIMULATED_WEIGHT = {FINISH: 2000, HOURS: 600, FLOW: 1000, SPRINT: 1500, QUALITY: 1000}
+_SIMULATED_WEIGHT = {FINISH: 2000, HOURS: 600, FLOW: 600, SPRINT: 1200, QUALITY: 1000}
 _MOST_WEIGHT = 1000
 _CREDITS = {
     "delivery": "Jones and Nichols' CESAW data set, and the jQuery and CKAN projects' Trac histories",
@@ -38,7 +38,7 @@ _CREDITS = {
     "tracker": "Appcelerator's Jira, by TiDev, Inc. and contributors",
 }
 # The public sprints' totals are real only at the checkpoints, and the tracker has no changelog.
-_TEACHES = {"delivery": (FINISH, HOURS, FLOW, QUALITY), "sprints": (SPRINT,), "tracker": (FLOW,)}
+_TEACHES = {"delivery": (FINISH, HOURS, FLOW, QUALITY), "sprints": (SPRINT,), "tracker": (FLOW, SPRINT)}
 
 
 def read_events(path: Path) -> list[Event]:

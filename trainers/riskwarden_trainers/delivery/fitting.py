@@ -38,6 +38,8 @@ class MixtureDesign:
     gate: Sequence[str]
     shift: float
     prior: Prior
+    # Each expert's scale and skew put this share of its outcomes beyond each end of an interval.
+    tail: float = 0.1
 
 
 DESIGNS = {
@@ -60,7 +62,8 @@ DESIGNS = {
         scales=(flow.CONDITIONS, flow.CONDITIONS),
         gate=("variation", "drift", "history"),
         shift=1,
-        prior=Prior(0.3, 0.2),
+        prior=Prior(0.3, 0.1),
+        tail=0.02,
     ),
 }
 
@@ -97,7 +100,7 @@ def fit(name: str, real: Examples, made_up: Examples) -> Network:
     return _fit_classifier(np.isin(FEATURES[name], _RISING[name]), Examples.join([real, made_up]))
 
 
-def _fit_classifier(rising: Array, examples: Examples) -> Network:
+def _fit_classifier(rising: np.ndarray, examples: Examples) -> Network:
     """Logistic regression in which an input that would pull the wrong way is left out."""
     used = np.ones(len(rising))
     while True:
@@ -121,7 +124,7 @@ def _fit_mixture(
         )
         median, scale = weights[1 + 2 * expert], weights[2 + 2 * expert]
         median[inputs], scale[conditions], skew = _expert(
-            rows[own][:, inputs], rows[own][:, conditions], logs[own], both.weights[own]
+            rows[own][:, inputs], rows[own][:, conditions], logs[own], both.weights[own], design.tail
         )
         residuals = logs - rows @ median
         scales = np.exp(rows @ scale) * (1 - skew * np.sign(residuals))
@@ -138,7 +141,9 @@ def _fit_mixture(
     )
 
 
-def _expert(inputs: Array, conditions: Array, logs: Array, weights: Array) -> tuple[Array, Array, float]:
+def _expert(
+    inputs: Array, conditions: Array, logs: Array, weights: Array, tail: float
+) -> tuple[Array, Array, float]:
     """The weights of its median and of its log scale, and its skew. Both tables end with a column of ones."""
     precision = np.ones(len(logs))
     for _ in range(_REWEIGHINGS):
@@ -155,11 +160,12 @@ def _expert(inputs: Array, conditions: Array, logs: Array, weights: Array) -> tu
         precision = 1 / (scales * (scales + distances))
         precision /= np.average(precision, weights=weights)
     middle = np.quantile(residuals, 0.5, weights=weights / scales, method="inverted_cdf")
-    # The scale and the skew are what puts P10 and P90 in their places.
-    low, high = np.quantile((residuals - middle) / scales, (0.1, 0.9), weights=weights, method="inverted_cdf")
+    low, high = np.quantile(
+        (residuals - middle) / scales, (tail, 1 - tail), weights=weights, method="inverted_cdf"
+    )
     return (
         np.append(fitted.coef_, fitted.intercept_ + middle),
-        np.append(spread.coef_, spread.intercept_ + np.log(max(high - low, 0.1) / 2 / np.log(9))),
+        np.append(spread.coef_, spread.intercept_ + np.log(max(high - low, 0.1) / 2 / np.log(1 / tail - 1))),
         round(float(np.clip((-low - high) / max(high - low, 0.1), -0.5, 0.5)), 3),
     )
 

@@ -69,8 +69,8 @@ class ReleaseFinishes:
 
     def finishes(self) -> list[Finish]:
         inputs, left = self._inputs, self._left[self._owner]
-        by_team = self._by_team(_DAYS)
-        days = quantiles(_DAYS, self._whole(by_team), LEVELS)
+        grid = _DAYS + np.minimum.reduceat(inputs.wait, self._firsts)[:, None]
+        days = quantiles(grid, self._whole(self._by_team(grid[self._owner])), LEVELS)
         # The slowest team is the least likely to be done at the median.
         at_median = self._by_team(days[self._owner, MEDIAN, None])[:, 0].tolist()
         # What the chance would be with just the time that its pace needs, with nothing before it, with no

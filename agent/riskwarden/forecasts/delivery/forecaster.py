@@ -28,6 +28,7 @@ from riskwarden.forecasts.delivery.what_if import (
     cut_of,
     find_issues,
     open_issues,
+    rescues,
     run_searches,
     smallest_cut,
     smallest_delay,
@@ -43,12 +44,11 @@ from riskwarden_schemas.status.milestones import (
     BurnUpPoint,
     MilestoneStatus,
     PastForecast,
-    Rescue,
     TrackRecord,
 )
 
-# A milestone that is less likely than the first is told what would bring it to the second.
-_RESCUED_BELOW, RESCUE_TARGET = 0.5, 0.85
+# A milestone that is less likely than this is told what would rescue it.
+_RESCUED_BELOW = 0.5
 # So many projects are forecast together.
 _BATCH_PROJECTS = 128
 
@@ -221,22 +221,15 @@ class DeliveryForecaster:
         if self._in_outline:
             return statuses
         failing = [
-            (snapshot, status)
+            (status, (snapshot, status.finish_p85))
             for snapshot, status in zip(snapshots, statuses, strict=True)
-            if status.finish_curve and status.state != "dormant" and not snapshot.cut.changes
+            if status.finish_p85 and status.state != "dormant" and not snapshot.cut.changes
             if status.success.schedule is not None and status.success.schedule < _RESCUED_BELOW
         ]
-        searches = [
-            search
-            for snapshot, status in failing
-            for search in (
-                smallest_cut(snapshot, RESCUE_TARGET),
-                smallest_delay(snapshot, RESCUE_TARGET, status.finish_p85),
-            )
-        ]
-        answers = iter(run_searches(self.predictor, searches))
-        for _, status in failing:
-            status.rescue = Rescue(target=RESCUE_TARGET, drop_issues=next(answers), days_later=next(answers))
+        for (status, _), rescue in zip(
+            failing, rescues(self.predictor, [each for _, each in failing]), strict=True
+        ):
+            status.rescue = rescue
         return statuses
 
 

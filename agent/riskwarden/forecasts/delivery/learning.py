@@ -20,7 +20,7 @@ from riskwarden.forecasts.delivery.inputs.sprints import PRECEDENTS, SprintInput
 from riskwarden.forecasts.delivery.mixture import UNCORRECTED, WIDTH
 from riskwarden.forecasts.delivery.networks import Networks, log_odds
 from riskwarden.forecasts.delivery.posterior import Prior, fit_posterior
-from riskwarden.forecasts.delivery.progress import Progress, read_progress
+from riskwarden.forecasts.delivery.progress import Progress, is_under_way, read_progress
 from riskwarden.forecasts.delivery.snapshots import Moment, Snapshot
 from riskwarden.forecasts.delivery.versions import GRACE_DAYS
 
@@ -31,7 +31,7 @@ _WEEKS = (1, 2, 4, 8, 16, 32, 64)
 _MILESTONES = 40
 # One milestone's forecasts err together, so each counts as only part of an outcome.
 _WEIGHT, _SPRINT_WEIGHT = 0.3, 0.4
-_SPRINT_FADE = 0.92
+_SPRINT_FADE = 0.9
 _SPRINT_PRIOR = Prior(offset=0.5, scale=0.1)
 # For the finish and then the hours: a network's outputs, and the bounds of the outcome.
 _pack = Struct(f"{2 * (WIDTH + 2)}d").pack
@@ -174,8 +174,10 @@ def _recall_releases(networks: Networks, wanted: set[tuple[MilestoneHistory, int
     for history, week, key in wanted:
         if history.recall(("said", week, key)) is None:
             start = history.calendar.week_start(week)
-            snapshot = moments.setdefault((history, week), Moment(history, start)).snapshot(key)
             history.remember(("said", week, key), start, ())
+            if not is_under_way(history.totals(key, start)):
+                continue
+            snapshot = moments.setdefault((history, week), Moment(history, start)).snapshot(key)
             if snapshot and snapshot.parts and snapshot.progress.state != "dormant":
                 snapshots.append((week, snapshot))
     if not snapshots:

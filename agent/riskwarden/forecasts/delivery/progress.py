@@ -138,6 +138,11 @@ def cut_points(totals: Totals, weight: float) -> float:
     )
 
 
+def is_under_way(packed: int) -> bool:
+    """An issue or two that were filed early under a milestone do not start its clock."""
+    return count(packed, "work") > 0 or count(packed, "open_issues") > 2
+
+
 def is_dormant(
     history: MilestoneHistory, version: MilestoneVersion, touched: datetime, time: datetime
 ) -> bool:

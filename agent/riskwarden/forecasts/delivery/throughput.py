@@ -14,6 +14,7 @@ RECENT, QUARTER, YEAR = 4, 13, 52
 # What is done this soon after a project's first event was done before anybody watched.
 _FIRST_LOAD = timedelta(hours=1)
 _STEADY_WEEKS = 26
+_FEW = 5
 # With no weeks to go by, weekly counts are taken to vary this much.
 _USUAL_VARIATION = 0.5
 
@@ -85,7 +86,8 @@ class Team:
             ledger.reached("done_issues", count(ledger.at(self.watched_from), "done_issues") + 1) or NEVER
             for ledger in self._ledgers
         )
-        return max(history.calendar.position(first) - (position - watched) / done, watched)
+        began = history.calendar.position(first)
+        return max(began - (position - (began if done > _FEW else watched)) / done, watched)
 
     def _variation(self) -> float:
         history, calendar = self._history, self._history.calendar

@@ -5,6 +5,8 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from datetime import datetime, timedelta
 from math import ceil
 
+from msgspec.structs import replace
+
 from riskwarden.errors import InputError
 from riskwarden.forecasts.delivery.history import MilestoneHistory
 from riskwarden.forecasts.delivery.predictor import Predictor
@@ -13,7 +15,10 @@ from riskwarden.state.issue_versions import ends_reopened
 from riskwarden.state.ledger import JOINED, Stage, step
 from riskwarden_schemas.events import Issue
 from riskwarden_schemas.queries import MAX_DAYS_MOVED
+from riskwarden_schemas.status.milestones import Rescue
 
+RESCUE_TARGET = 0.85
+_NOTHING = 1e-7
 # Yields the snapshots whose chance it needs, so that many searches can share each batch.
 Search = Generator[Snapshot, float, int | None]
 
@@ -91,18 +96,63 @@ def cut_of(snapshot: Snapshot, issues: Sequence[Issue], points: float = 0) -> Cu
 
 def smallest_cut(snapshot: Snapshot, target: float) -> Search:
     """How many of `open_issues` to drop. Work that has begun stays, and so does at least one issue."""
-    issues = open_issues(snapshot)
-    most = min(
-        sum(each.state == "todo" for each in issues), len(issues) - (not snapshot.progress.totals.done_issues)
+    progress, issues = snapshot.progress, open_issues(snapshot)
+    most = min(sum(each.state == "todo" for each in issues), len(issues) - (not progress.totals.done_issues))
+    if progress.time >= progress.version.deadline or (
+        snapshot.sprint and progress.time > progress.version.last_day()
+    ):
+        most = 0
+    return _least(most, target, lambda number: _without(snapshot, issues[:number]))
+
+
+def smallest_delay(snapshot: Snapshot, target: float, hint: int | None = None) -> Search:
+    """In whole calendar days."""
+    return _least(MAX_DAYS_MOVED, target, lambda days: changed(snapshot, days_later=days), hint)
+
+
+def rescues(predictor: Predictor, failing: Sequence[tuple[Snapshot, datetime]]) -> list[Rescue]:
+    """What would bring each milestone, which comes with its P85, to 85%."""
+    searches, delays = [], []
+    for snapshot, p85 in failing:
+        version = snapshot.progress.version
+        assert version.due is not None
+        delays.append(max(ceil((p85 - version.due) / timedelta(days=1)), 1))
+        searches.append(smallest_cut(snapshot, RESCUE_TARGET))
+        # P85 is the answer, unless a later date would put other work before it.
+        if any(each.queue.milestones for each in snapshot.parts):
+            searches.append(smallest_delay(snapshot, RESCUE_TARGET, delays[-1]))
+    answers, found = iter(run_searches(predictor, searches)), []
+    for (snapshot, _), delay in zip(failing, delays, strict=True):
+        issues = next(answers)
+        days = next(answers) if any(each.queue.milestones for each in snapshot.parts) else delay
+        # A sprint is not extended.
+        found.append(
+            Rescue(
+                target=RESCUE_TARGET,
+                drop_issues=issues,
+                days_later=None if snapshot.progress.version.is_timeboxed else days,
+            )
+        )
+    return found
+
+
+def _without(snapshot: Snapshot, issues: Sequence[Issue]) -> Snapshot:
+    """What `changed` makes of dropping issues that have not begun, without reading the history again."""
+    progress, parts = snapshot.progress, []
+    sizes = [(it.team, progress.weight if it.points is None else max(it.points, 0)) for it in issues]
+    for part in snapshot.parts:
+        own = [size for team, size in sizes if team == part.team or not snapshot.moment.teams.are_several]
+        left, points = part.work.open_issues - len(own), max(part.work.open_points - sum(own), 0)
+        if left:
+            parts.append(part._replace(work=part.work._replace(open_issues=left, open_points=points)))
+    sprint = None
+    if snapshot.sprint:
+        remaining = min(progress.target, progress.scope - sum(size for _, size in sizes)) - progress.done
+        if remaining > _NOTHING:
+            sprint = snapshot.sprint[0]._replace(remaining=remaining), snapshot.sprint[1]
+    return Snapshot(
+        snapshot.moment, progress if parts or sprint else replace(progress, met=True), NO_CUT, parts, sprint
     )
-    return _least(most, target, lambda number: changed(snapshot, cut_of(snapshot, issues[:number])))
-
-
-def smallest_delay(snapshot: Snapshot, target: float, likely: datetime | None = None) -> Search:
-    """In whole calendar days. The search starts from the `likely` date."""
-    due = snapshot.progress.version.due
-    hint = max(ceil((likely - due) / timedelta(days=1)), 1) if due and likely else None
-    return _least(MAX_DAYS_MOVED, target, lambda days: changed(snapshot, snapshot.cut, days), hint)
 
 
 def run_searches(predictor: Predictor, searches: Sequence[Search]) -> list[int | None]:

@@ -56,8 +56,12 @@ class Work(NamedTuple):
     # Until a planned start.
     wait: float
     planned_days: float
-    # In the last week; in the recent weeks since it began; and the team's, in those.
-    week_work: int
+    # The share of today that is gone, and the team's issues done in it.
+    day_gone: float
+    done_today: int
+    # In the last two weeks.
+    work: int
+    # The recent weeks since it began, and what happened in them.
     window: float
     finished: int
     joined: int
@@ -97,7 +101,7 @@ def read_work(
     age = position - calendar.position(began)
     window = min(RECENT * calendar.week, age, position - calendar.position(team.watched_from))
     since = min(max(calendar.time(position - RECENT * calendar.week), began, team.watched_from), time)
-    then, last_week = unpack(at(since)), at(max(calendar.time(position - calendar.week), team.watched_from))
+    lately, today = max(calendar.time(position - 2 * calendar.week), team.watched_from), ceil(position) - 1
     done, remaining = done_points(now, weight), open_points(now, weight)
     held = now.open_issues + now.done_issues + now.dropped_issues + now.moved_issues
     own_size = (done + remaining + cut_points(now, weight)) / max(held, 1)
@@ -114,9 +118,11 @@ def read_work(
         position - calendar.position(max(last_work, began)),
         0 if now.work else max(calendar.position(version.start) - position, 0),
         version.planned_days,
-        now.work - count(last_week, "work"),
+        position - today,
+        team.done_since(calendar.time(today)),
+        now.work - count(at(lately), "work"),
         max(window, 0),
-        max(now.done_issues - then.done_issues, 0),
+        max(now.done_issues - count(at(since), "done_issues"), 0),
         now.joined - count(at(min(max(since, filled + _FILLING), time)), "joined") if filled <= time else 0,
         team.done_since(since),
     )
@@ -129,11 +135,15 @@ class FinishInputs:
         self.wait, self.open_issues = it.wait, it.open_issues
         has_plan = it.planned_days > 0
         only_a_plan = np.where(has_plan, np.maximum(1 - it.year_done / _PLAN_COUNTS_UNTIL, 0), 0)
-        planned = it.held_issues / np.maximum(it.planned_days, 1)
-        prior_days = np.maximum(it.planned_days, 1) / 4 * only_a_plan
+        # What was done before anybody watched shows the pace too.
+        unwatched = np.maximum(it.done_issues - it.year_done, 0) * (it.year_done < _PLAN_COUNTS_UNTIL)
+        prior_done = unwatched + only_a_plan * it.held_issues / 4 + 1 - only_a_plan
+        prior_days = (
+            (unwatched > 0) * it.age + only_a_plan * np.maximum(it.planned_days, 1) / 4 + 1 - only_a_plan
+        )
         # Issues a day. The recent weeks count twice.
-        self.rate = rate = (it.quarter_done + it.recent_done + prior_days * planned + 1 - only_a_plan) / (
-            it.quarter_days + it.recent_days + prior_days + 1 - only_a_plan
+        self.rate = rate = (it.quarter_done + it.recent_done + prior_done) / (
+            it.quarter_days + it.recent_days + prior_days
         )
         # The share of the team's work that goes to this milestone and those due no later.
         rivals_done = it.rivals_done * it.window / np.maximum(it.recent_days, np.maximum(it.window, 1))
@@ -148,20 +158,28 @@ class FinishInputs:
             level = np.minimum(it.level, need * it.level_milestones)
             return np.maximum(np.minimum(it.ahead + level, need * overtaken) - rate * it.wait, 0)
 
+        # Today's usual work counts as still to come today, or a chance would swing between morning and
+        # evening.
+        owed = np.minimum(it.done_today / rate, 1) - it.day_gone
+
+        def queued(need: Array) -> Array:
+            days = (need + before(need)) / (rate * share)
+            return np.log1p(np.maximum(days + owed * (it.wait == 0), days / 2))
+
         need = (it.open_points - _DOING_CREDIT * it.doing_points) / it.issue_size
         self.ahead = before(it.open_issues)
         self.days = (it.open_issues + self.ahead) / (rate * share)
         lately = (it.recent_done + 2) / (it.recent_days + 2 / rate)
         yearly = (it.year_done + 2) / (it.year_days + 2 / rate)
         self.rows = table(
-            np.log1p((need + before(need)) / (rate * share)),
-            np.log1p(self.days),
+            queued(it.open_points / it.issue_size),
+            queued(it.open_issues),
             np.log1p(need / rate),
             np.log1p(need * (it.age + 1) / (it.done_points / it.issue_size + 1)),
             np.log1p((it.issue_days + 150) / (it.issues_done + 5)),
             np.log1p((it.milestone_days + 15) / (it.finishes + 1)),
             np.log1p(np.minimum(it.idle, 250)),
-            -np.log1p(np.minimum(it.week_work, 60)),
+            -np.log1p(np.minimum(it.work, 100)),
             -np.log1p(np.minimum(it.done_issues, 60)),
             np.log(it.variation),
             np.abs(np.log(lately / yearly)),

@@ -6,7 +6,7 @@ from math import log1p
 from typing import NamedTuple
 
 from riskwarden.forecasts.delivery.history import MilestoneHistory
-from riskwarden.forecasts.delivery.progress import is_dormant
+from riskwarden.forecasts.delivery.progress import is_dormant, is_under_way
 from riskwarden.forecasts.delivery.throughput import RECENT, YEAR, Teams
 from riskwarden.forecasts.delivery.versions import MilestoneVersion
 from riskwarden.state.backlog import DAWN, NEVER
@@ -124,7 +124,7 @@ def _turnover(
 ) -> Turnover:
     before, after = (history.totals(key, min(time, version.closed)) for time in (since, until))
     held = count(before, "open_issues") * (since < version.closed)
-    if held and not _is_awake(history, key, version, since):
+    if held and not (is_under_way(before) and _is_awake(history, key, version, since)):
         held = 0
     # What it holds now is left out, so that cutting work today does not rewrite how the team has moved.
     has_ended = held > 0 and (until >= version.closed or not count(after, "open_issues"))

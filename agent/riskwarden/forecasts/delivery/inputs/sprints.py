@@ -209,7 +209,7 @@ class SprintInputs:
         relevant = self._weights * np.where(met, 1 / boldness, boldness).clip(0, 1)
         self._record = np.log((_total(relevant * met) + 0.5) / (_total(relevant * (1 - met)) + 0.5))
         self.spare = it.held - it.commitment
-        self._spare = self.spare / it.commitment
+        self._spare = (self.spare / it.commitment).round(6)
 
     def rows(self, left: Array) -> Array:
         """For each sprint, and each column of working days `left`."""
@@ -227,8 +227,8 @@ class SprintInputs:
             history * self._trust,
             history * self._trust * steadiness,
             self._record,
-            np.log1p(self._spare.clip(0, 1)) * (left / (self.elapsed + left)) ** 0.3,
-            np.log1p(self._spare.clip(-0.9, 0)),
+            np.sqrt(self._spare.clip(0, 1)) * (left / (self.elapsed + left)) ** 0.3,
+            -np.sqrt(-self._spare.clip(-0.3, 0)),
         )
 
     def days_at_pace(self) -> Array:
