@@ -154,7 +154,8 @@ class Trial:
     def _has_refused_to_start(self, agent):
         """As it must on an empty configuration. Nothing else may end an agent."""
         if agent.process.poll() is not None:
-            assert "config.yaml" in agent.log.read_text().splitlines()[-1], f"see {agent.log}"
+            ending = f"exit status {agent.process.returncode}: see {agent.log}"
+            assert agent.process.returncode == 1 and "config.yaml" in agent.log.read_text()[-300:], ending
         return agent.process.poll() is not None
 
     def _strike(self, fault):
