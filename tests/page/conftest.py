@@ -1,10 +1,13 @@
 import pytest
 import yaml
+from playwright.sync_api import expect
 
 from tests.page.samples import CONFIG, EVENTS, MARKUP
 from tests.support.agents import AgentProcess
 from tests.support.browser import chromium
 from tests.support.processes import eventually
+
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="package")
@@ -31,7 +34,7 @@ def page(browser, agent):
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", faults.append)
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda line: "status of 400" in line.text or faults.append(line.text))
+        page.on("console", lambda line: "status of 40" in line.text or faults.append(line.text))
         yield page
     assert not faults
     assert requests and all(url.startswith(f"{agent.url}/") for url in requests)

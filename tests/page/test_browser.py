@@ -11,7 +11,6 @@ from tests.support.events import days_ago, event, live_sprint
 from tests.support.processes import eventually
 
 pytestmark = pytest.mark.integration
-expect.set_options(timeout=30_000)
 
 
 def address(path, **query):
@@ -36,9 +35,10 @@ def test_markup_in_names_stays_text(page):
     page.get_by_label("Drop points").fill("3")
     expect(page.locator(".comparison")).to_be_visible()
     expect(page.locator("main img, a[href^=javascript]")).to_have_count(0)
+    page.get_by_placeholder("Your name").fill(MARKUP)
     page.get_by_role("button", name="Acknowledge").click()
-    expect(page.locator(".plans")).to_contain_text("Acknowledged just now")
-    expect(page.locator("#audit")).to_contain_text("acknowledged")
+    expect(page.locator(".plans")).to_contain_text(f"Acknowledged just now by {MARKUP}")
+    expect(page.locator("#audit")).to_contain_text("Acknowledged")
     page.get_by_role("link", name="Assess a risk").click()
     page.get_by_role("combobox").select_option(MARKUP)
     expect(page.locator("main img")).to_have_count(0)
@@ -47,7 +47,7 @@ def test_markup_in_names_stays_text(page):
 def test_an_expert_assesses_by_keyboard_in_the_scales_words(page, agent):
     page.goto("/")
     tab_to(page, page.get_by_role("searchbox"))
-    page.keyboard.type("web")
+    page.keyboard.type("team: web")
     expect(page.locator("tbody tr")).to_have_count(1)
     for name in ("web", "Assess a risk"):
         tab_to(page, page.get_by_role("link", name=name, exact=True))
@@ -143,7 +143,7 @@ def test_stale_and_unknown_are_said_in_words(page):
     expect(page.locator("#stale")).to_contain_text("Check the feed")
 
 
-@pytest.mark.parametrize("width", [320, 390, 768, 1000])
+@pytest.mark.parametrize("width", [320, 390, 768, 1080])
 def test_nothing_is_wider_than_the_screen(page, width):
     page.set_viewport_size({"width": width, "height": 800})
     project = address("project", name=LONG, risk=LONG, drop_points=3)

@@ -9,9 +9,14 @@ from msgspec.structs import replace
 
 from riskwarden.forecasts.reliability.curve import Curve
 from riskwarden.web.pages.charts.failures import failure_chart
-from riskwarden.web.pages.charts.milestone import burn_up_chart, largest_moves, probability_chart
+from riskwarden.web.pages.charts.milestone import (
+    burn_up_chart,
+    finish_chart,
+    largest_moves,
+    probability_chart,
+)
 from riskwarden.web.pages.charts.plot import count_axis, date_axis
-from riskwarden_schemas.status.milestones import BurnUpPoint
+from riskwarden_schemas.status.milestones import BurnUpPoint, FinishCurve
 from tests.support.statuses import DAY, MILESTONE, NOW
 
 
@@ -57,6 +62,15 @@ def test_the_fan_stays_open_when_no_late_date_is_in_sight():
     chart = burn_up_chart(story(0.5, 0.5), finishing(2, None, None), UTC)
     assert days_and_points(*shapes(chart, "band")) == [(0, 20), (2, 40), (4, 40), (4, 20)]
     assert not shapes(chart, "median")
+
+
+@pytest.mark.parametrize(("due", "rules"), [(None, 0), (NOW + 4 * DAY, 1), (NOW + 900 * DAY, 0)])
+def test_the_finish_curve_marks_its_dates_and_keeps_them_in_view(due, rules):
+    curve = FinishCurve([NOW + days * DAY for days in (0, 2, 5, 9, 400)], [0, 0.15, 0.5, 0.85, 0.98])
+    chart = finish_chart(replace(finishing(2, 5, 9), finish_curve=curve, due=due), UTC)
+    assert [dot.y for dot in chart.dots] == [85, 50, 15]
+    assert 0 < chart.dots[0].x < chart.dots[1].x and 40 <= chart.dots[2].x < 100
+    assert len(chart.rules) == rules
 
 
 def test_an_unknown_probability_is_a_gap_and_not_a_zero():

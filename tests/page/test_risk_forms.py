@@ -8,7 +8,6 @@ from tests.support.events import days_ago, event
 from tests.support.processes import eventually
 
 pytestmark = pytest.mark.integration
-expect.set_options(timeout=30_000)
 NUMBERS = itertools.count()
 
 

@@ -1,13 +1,15 @@
 import html
+import re
 from datetime import UTC, datetime
 
 import httpx
 import pytest
 from hypothesis import given, settings
+from playwright.sync_api import expect
 
 from tests.page.samples import MARKUP, grave_risk
 from tests.support.agents import AgentProcess
-from tests.support.events import days_ago, event, histories
+from tests.support.events import days_ago, event, histories, live_sprint
 from tests.support.kafka import Broker
 from tests.support.processes import eventually, free_port
 
@@ -26,6 +28,7 @@ def assert_page(response, status, *texts):
 def assert_every_view_renders(agent, name):
     status = agent.project(name)
     views = [{"milestone": key, "drop_points": 1} for key in status["milestones"]]
+    views += [{"milestone": key, "target": 0.85, "all": "record"} for key in status["milestones"]]
     for view in [{}, *views, *({"risk": each["risk"]} for each in status["risks"])]:
         assert_page(agent.http.get("/project", params={"name": name, **view}), 200, name)
 
@@ -39,13 +42,16 @@ def send_and_await(agent, name, events):
     ("path", "status", "text"),
     [
         ("/project?name=<b>nobody", 404, "no project named '<b>nobody'"),
-        ("/project", 400, "name"),
-        ("/project?name=web&milestone=s9", 400, "no milestone 's9'"),
-        ("/project?name=web&drop_points=many", 400, "drop_points"),
-        ("/project?name=web&drop_points=nan", 400, "points to drop"),
-        ("/project?name=web&days_later=99999", 400, "at most 3650 days"),
+        ("/project", 400, "lacks its name"),
+        ("/project?name=web&milestone=s9", 200, "no milestone “s9”"),
+        ("/project?name=web&drop_points=many", 200, "points to drop"),
+        ("/project?name=web&drop_points=nan", 200, "points to drop"),
+        ("/project?name=web&days_later=99999", 200, "at most 3650 days"),
         ("/project?name=web&risk=R9", 200, "Nobody has assessed a risk named R9"),
-        ("/?page=0", 400, "page"),
+        ("/project?name=web&target=85", 200, "between 0 and 1"),
+        ("/project?name=bare&issues=0.5&by=soon", 200, "is not a date"),
+        ("/?page=0", 200, "worst first"),
+        ("/?state=fine", 400, "gives “fine” as its state"),
         ("/?q=nothing+at+all", 200, "No project matches"),
         ("/assess", 400, "project"),
     ],
@@ -92,7 +98,7 @@ def test_simulated_data_and_baselines_are_labelled(agent):
 
 def test_a_date_is_shown_as_the_tracker_gave_it(agent):
     send_and_await(agent, "dated", [event("milestone", days_ago(1), "dated", id="v1", due="2099-03-31")])
-    assert_page(agent.http.get("/?q=dated"), 200, "Due 2099-03-31")
+    assert_page(agent.http.get("/?q=dated"), 200, "Due <time>2099-03-31")
 
 
 @settings(max_examples=15)
@@ -142,7 +148,7 @@ def test_an_agent_without_its_log_says_so_and_keeps_the_form(tmp_path):
         agent.kill()
 
 
-def test_any_replica_serves_every_project(tmp_path):
+def test_any_replica_serves_every_project(browser, tmp_path):
     names = [f"team/{number}" for number in range(8)]
     with (
         Broker() as broker,
@@ -161,8 +167,33 @@ def test_any_replica_serves_every_project(tmp_path):
             assert other.http.post("/assess", params={"project": name}, data=revision).is_redirect
             assert other.get("/api/explain", project=name, risk="R1")["status"]["severity"][4] == 0.9
             assert_page(other.http.get("/project", params={"name": name}), 200, name, "Acknowledge")
-            answer = other.http.post("/acknowledge", params={"project": name, "plan": "intolerable-risk"})
+            plan = {"project": name, "plan": "intolerable-risk"}
+            answer = other.http.post("/acknowledge", params=plan, data={"by": "Zoë"})
             assert answer.headers["location"] == f"project?name={name.replace('/', '%2F')}#plans"
+            late = other.http.post("/acknowledge", params=plan | {"plan": "another"})
+            assert_page(late, 409, "is not firing", f"Back to {name}")
         eventually(
-            lambda: all(each["plans"][0]["acknowledged"] for each in one.status()["projects"].values())
+            lambda: all(
+                it["plans"][0]["acknowledged_by"] == "Zoë" for it in one.status()["projects"].values()
+            )
         )
+
+        # A browser that knows one replica reaches every project's forecast, and may ask about it.
+        one.send(*(each for name in names for each in live_sprint(name)))
+        eventually(
+            lambda: all(
+                it["milestones"] and it["issues"]["done"] == 3 for it in one.status()["projects"].values()
+            )
+        )
+        with browser.new_context(base_url=other.url) as context:
+            page = context.new_page()
+            for name in names:
+                page.goto("/")
+                page.get_by_role("link", name=name, exact=True).click()
+                expect(page.locator("#shipping")).to_contain_text(
+                    one.project(name)["milestones"]["s1"]["due_date"]
+                )
+                page.get_by_label("Drop issues").fill("i8, i9")
+                expect(page.get_by_role("row", name="Goal, in points")).to_contain_text(
+                    re.compile(r"30\s*24")
+                )

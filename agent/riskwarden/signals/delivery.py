@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from math import inf
 
 from riskwarden.formatting import counted, day, number, percent, some_of
@@ -21,6 +21,7 @@ AIMS: dict[Objective, str] = {
 UNDER_WAY = ("active", "overdue")
 # Sorts an unknown probability after every known one.
 UNKNOWN_LAST = 2.0
+_NEVER = datetime.max.replace(tzinfo=UTC)
 _RECENTLY = timedelta(days=14)
 _INDEX = Scale(margin=0.05)
 _HOURS = Hours(relative_margin=0.05)
@@ -32,9 +33,15 @@ def watched_milestones(status: ProjectStatus) -> dict[str, MilestoneStatus]:
 
 
 def open_milestones(status: ProjectStatus) -> list[str]:
-    """Those under way, then those planned, then the dormant, each with the least likely first."""
+    """Those under way, then those planned, then the dormant, each by least likely and then soonest."""
     unfinished = [
-        (each.state == "dormant", each.state == "planned", lowest_chance(each), key)
+        (
+            each.state == "dormant",
+            each.state == "planned",
+            lowest_chance(each),
+            each.finish_p50 or _NEVER,
+            key,
+        )
         for key, each in status.milestones.items()
         if each.state != "finished"
     ]

@@ -15,6 +15,12 @@ from riskwarden_schemas.status.reliability import Band, Quantiles, ReliabilitySt
 from riskwarden_schemas.status.tests import BrokenTest, TestHealth
 
 FEED_OF_SOURCE: dict[str, Feed] = {"tests": "tests", "bugs": "tracker", "failures": "failures"}
+FLAKE_EVIDENCE = {
+    "retry": "passed on a retry",
+    "same commit": "passed and failed on one commit",
+    "flipping": "keeps flipping",
+    None: "",
+}
 _WAIT = Seconds(relative_margin=0.2)
 
 

@@ -20,13 +20,17 @@ def conclude(status: ProjectStatus, plans: list[PlanStatus], thresholds: Thresho
     """A copy of a scored status with its plans, its state and the findings, worst first."""
     status = replace(status, plans=plans, silent_feeds=_silent_feeds(status, thresholds))
     remarks = [remark for area in AREAS for remark in area.remarks(status, thresholds)]
-    for plan in plans:
-        if plan.state != "ok":
-            _add_plan(plan, status, remarks)
+    remarks += [own for plan in plans if plan.state != "ok" and (own := _of_plan(plan, status, remarks))]
     remarks = sorted(remarks or [_NO_EVIDENCE], key=lambda remark: _RANK[remark.grade])
     status.state = remarks[0].grade
-    status.findings = [Finding(remark.grade, remark.text) for remark in remarks if remark is not WELL]
+    status.findings = [_finding(remark) for remark in remarks if remark is not WELL]
     return status
+
+
+def _finding(remark: Remark) -> Finding:
+    name, member = remark.about or ("", None)
+    of_milestone = name in SIGNALS and SIGNALS[name].subject.kind == "milestone"
+    return Finding(remark.grade, remark.text, member if of_milestone else None)
 
 
 def _silent_feeds(status: ProjectStatus, thresholds: Thresholds) -> list[Feed]:
@@ -47,8 +51,8 @@ def _feed_of(plan: PlanStatus) -> str | None:
     return FEED_OF_SOURCE.get(plan.subject, plan.subject) if subject.sources else subject.feeds[0]
 
 
-def _add_plan(plan: PlanStatus, status: ProjectStatus, remarks: list[Remark]) -> None:
-    """A plan joins a finding that is about its signal and subject, if it makes that graver."""
+def _of_plan(plan: PlanStatus, status: ProjectStatus, remarks: list[Remark]) -> Remark | None:
+    """A plan joins a finding about its signal and subject, if it makes that graver, or has its own."""
     grade: ProjectState = "at-risk" if plan.state == "firing" else "watch"
     if _feed_of(plan) in status.silent_feeds:
         grade = "stale"
@@ -57,6 +61,6 @@ def _add_plan(plan: PlanStatus, status: ProjectStatus, remarks: list[Remark]) ->
             if _RANK[grade] < _RANK[remark.grade]:
                 text = f"{remark.text}, and plan {plan.plan} is {plan.state}"
                 remarks[index] = Remark(grade, text, remark.about)
-            return
+            return None
     subject = getattr(status.milestones.get(plan.subject), "name", None) or plan.subject
-    remarks.append(Remark(grade, f"Plan {plan.plan} is {plan.state} for {subject}"))
+    return Remark(grade, f"Plan {plan.plan} is {plan.state} for {subject}", (plan.signal or "", plan.subject))

@@ -13,6 +13,13 @@ from riskwarden.web.uploads import Upload
 T = TypeVar("T")
 
 
+class QueryError(InputError):
+    def __init__(self, error: msgspec.ValidationError) -> None:
+        super().__init__(f"query: {error}")
+        # msgspec ends its message with the field, as `name` or `$.name`.
+        self.field = str(error).rstrip("`").rpartition("`")[2].removeprefix("$.")
+
+
 def agent_of(request: Request) -> Agent:
     agent: Agent = request.app.state.agent
     return agent
@@ -23,7 +30,7 @@ def read_query(request: Request, shape: type[T]) -> T:
     try:
         return msgspec.convert(given, shape, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(f"query: {error}") from None
+        raise QueryError(error) from None
 
 
 async def read_body(request: Request, limit: int | None = None) -> bytes:

@@ -8,10 +8,11 @@ ProjectState = Literal["at-risk", "stale", "watch", "unknown", "on-track"]
 
 
 class Finding(Struct, frozen=True, gc=False):
-    """One reason for a project's state."""
+    """One reason for a project's state, and the id of the milestone that it is about, if any."""
 
     grade: ProjectState
     text: str
+    milestone: str | None = None
 
 
 class DataFinding(Struct, frozen=True, gc=False):

@@ -10,7 +10,7 @@ from riskwarden.forecasts.backtest import Backtest
 from riskwarden.forecasts.delivery.backtest.amounts import QuantileScores
 from riskwarden.forecasts.delivery.backtest.finishes import FinishScores
 from riskwarden.forecasts.delivery.backtest.peers import LEAST_PRECEDENTS
-from riskwarden.forecasts.delivery.backtest.schedules import FEW_MILESTONES, METHODS
+from riskwarden.forecasts.delivery.backtest.schedules import FEW_MILESTONES, METHODS, TOO_FEW
 from riskwarden.forecasts.delivery.scores import Scores
 from riskwarden.formatting import UNKNOWN, percent
 
@@ -20,7 +20,6 @@ _NAMES = METHODS | {
     "earned_value": "Earned value",
     "as_it_stands": "As it stands",
 }
-_FEW = "With so few milestones, these scores are largely chance."
 
 
 def print_backtest(report: Backtest) -> None:
@@ -50,7 +49,7 @@ def _print_finishes(console: Console, kind: str, scores: FinishScores) -> None:
         console.print(
             f"Of {held.forecasts:,} forecasts for {held.milestones:,} {kind}s, {percent(held.by_p85)}"
             " finished by P85 "
-            f"and {percent(held.by_p50)} by P50. {_FEW * (held.milestones < FEW_MILESTONES)}"
+            f"and {percent(held.by_p50)} by P50. {TOO_FEW * (held.milestones < FEW_MILESTONES)}"
         )
         _print_quantiles(console, "Where all could answer", scores.dates)
     _print_quantiles(console, f"Hours of {kind}s", scores.hours)
@@ -73,7 +72,7 @@ def _print_chances(console: Console, report: Backtest, scores: Scores) -> None:
     console.print("The chance of ending on schedule", style="bold")
     console.print(f"Finished milestones: {report.milestones}. Forecasts: {len(report.forecasts)}.")
     if report.milestones < FEW_MILESTONES:
-        console.print(_FEW)
+        console.print(TOO_FEW)
     by_progress = {percent(float(share)): each for share, each in report.by_progress.items()}
     _print_scores(
         console, "Time gone", by_progress | {f"all {kind}s": each for kind, each in report.by_kind.items()}

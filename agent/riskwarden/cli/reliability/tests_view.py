@@ -6,15 +6,10 @@ from rich.console import Console
 
 from riskwarden.cli.terminal import plain, table
 from riskwarden.formatting import counted, minute, percent
+from riskwarden.signals.reliability import FLAKE_EVIDENCE
 from riskwarden_schemas.status.tests import BrokenTest, FlakyTest, TestHealth
 
 _COLOURS = {"green": "green", "red": "red", "unknown": "yellow"}
-_EVIDENCE = {
-    "retry": "passed on a retry",
-    "same commit": "passed and failed on one commit",
-    "flipping": "keeps flipping",
-    None: "",
-}
 
 
 def print_health(project: str, health: TestHealth) -> None:
@@ -53,7 +48,7 @@ def print_health(project: str, health: TestHealth) -> None:
 def _facts(test: BrokenTest | FlakyTest, with_place: bool) -> str:
     facts: list[str | None]
     if isinstance(test, FlakyTest):
-        facts = [f"{percent(test.rate)} of recent runs", _EVIDENCE[test.evidence]]
+        facts = [f"{percent(test.rate)} of recent runs", FLAKE_EVIDENCE[test.evidence]]
     else:
         first = test.run and f"from run {test.run}", test.commit and f"commit {test.commit[:12]}", test.url
         facts = [f"{counted(test.runs, 'run')} since {minute(test.since)}", *first]

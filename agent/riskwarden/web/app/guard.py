@@ -9,6 +9,7 @@ from riskwarden.errors import InputError, TooLargeError
 from riskwarden.sources.trackers.hooks import MAX_HOOK_BYTES
 from riskwarden.web.access import check_access
 from riskwarden.web.api.intake import is_signed_hook
+from riskwarden.web.pages.rendering import refusal_page
 from riskwarden.web.replicas import FORWARDED, partitions_header
 from riskwarden.web.requests import agent_of, json_response
 from riskwarden.web.uploads import Uploads
@@ -57,6 +58,9 @@ async def refuse(request: Request, error: Exception) -> Response:
         status, message, headers = 413 if isinstance(error, TooLargeError) else 400, str(error), {}
     else:
         status, message, headers = 503, str(error), {"Retry-After": "5"}
-    response = json_response(Problem(message), status)
+    for_a_person = "text/html" in request.headers.get("accept", "") and "/api/" not in request.scope["path"]
+    response = (
+        refusal_page(request, status, message) if for_a_person else json_response(Problem(message), status)
+    )
     response.headers.update(headers)
     return response

@@ -1,11 +1,12 @@
 """How templates spell times and addresses. Times are in the calendar's zone."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from hashlib import sha256
 from urllib.parse import quote, urlencode
 
 from jinja2 import pass_context
 from jinja2.runtime import Context
+from starlette.requests import Request
 
 from riskwarden import formatting
 
@@ -13,12 +14,6 @@ from riskwarden import formatting
 @pass_context
 def day(context: Context, moment: datetime | None) -> str:
     return formatting.day(moment and moment.astimezone(context["zone"]))
-
-
-@pass_context
-def last_day(context: Context, end: datetime | None) -> str:
-    """What is due at midnight is due on the day before."""
-    return day(context, end and end - timedelta(microseconds=1))
 
 
 @pass_context
@@ -38,10 +33,15 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:].rstrip(".") + "."
 
 
-def link(path: str, **query: object) -> str:
+def link(path: str, /, **query: object) -> str:
     """Relative, so that the page also works under a proxy's path."""
     given = {name: value for name, value in query.items() if value}
     return f"{path}?{urlencode(given, quote_via=quote)}" if given else path
+
+
+def here(request: Request, /, **changes: object) -> str:
+    """This page's address, with some of its query changed."""
+    return link(request.url.path.rpartition("/")[2] or "./", **{**request.query_params, **changes})
 
 
 def element_id(*names: str) -> str:

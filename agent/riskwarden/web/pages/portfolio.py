@@ -1,28 +1,38 @@
 """The portfolio: a row for each project, worst first."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from operator import attrgetter
-from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-from riskwarden.signals.delivery import UNKNOWN_LAST, lowest_chance, open_milestones
+from riskwarden.signals.delivery import (
+    UNKNOWN_LAST,
+    due_day,
+    lowest_chance,
+    milestone_title,
+    open_milestones,
+    watched_milestones,
+)
 from riskwarden.signals.project import WORST_FIRST
 from riskwarden.signals.thresholds import Thresholds
 from riskwarden_schemas.status import Feed, ProjectStatus
 from riskwarden_schemas.status.findings import ProjectState
-from riskwarden_schemas.status.milestones import Success
+from riskwarden_schemas.status.milestones import MilestoneStatus, Success
 from riskwarden_schemas.status.risks import RISK_LEVELS, RiskLevel
+from riskwarden_schemas.status.tests import TestState
 
 PAGE_SIZE = 50
+_COLUMNS = {"schedule": "On schedule", "budget": "In budget", "quality": "Quality"}
+_LABEL_MARK = re.compile(r" ?[:=] ?")
 
 
 class Selection(Struct):
     q: str = ""
     state: ProjectState | None = None
-    page: Annotated[int, Meta(ge=1)] = 1
+    page: int = 1
 
 
 class PortfolioRow(Struct, kw_only=True, gc=False):
@@ -36,8 +46,12 @@ class PortfolioRow(Struct, kw_only=True, gc=False):
     risk_level: RiskLevel | None
     firing: int
     milestone: str | None
-    due: datetime | None
     success: Success
+    due_day: str | None = None
+    overdue: bool = False
+    finish_p50: datetime | None = None
+    finish_p85: datetime | None = None
+    build: TestState | None = None
 
 
 class Listing(Struct):
@@ -56,24 +70,37 @@ def summarise(statuses: Mapping[str, ProjectStatus], thresholds: Thresholds) -> 
 
 
 def select(rows: list[PortfolioRow], selection: Selection) -> Listing:
-    found = list(_search(rows, selection.q.casefold().split()))
+    found = list(_search(rows, selection.q))
     matching = sorted(
         (row for row in found if selection.state in (None, row.grade)), key=attrgetter("order", "name")
     )
     pages = max(1, -(-len(matching) // PAGE_SIZE))
-    page = min(selection.page, pages)
+    page = min(max(selection.page, 1), pages)
     shown = matching[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
     return Listing(shown, Counter(row.grade for row in found), len(matching), len(rows), page, pages)
+
+
+def leading_milestone(status: ProjectStatus) -> str | None:
+    """The one that the project's first finding is about, or else the one most in doubt."""
+    watched = watched_milestones(status)
+    named = [finding.milestone for finding in status.findings[:1]]
+    return next((key for key in (*named, *open_milestones(status)) if key in watched), None)
+
+
+def aims_set(rows: Iterable[PortfolioRow | MilestoneStatus]) -> list[tuple[str, str]]:
+    """The objectives that are worth a column, with its title."""
+    known = {aim for row in rows for aim in _COLUMNS if getattr(row.success, aim) is not None}
+    return [(aim, title) for aim, title in _COLUMNS.items() if aim in known]
 
 
 def _row(name: str, status: ProjectStatus, thresholds: Thresholds) -> PortfolioRow:
     level = status.risks[0].level if status.risks else None
     firing = sum(plan.state == "firing" for plan in status.plans)
-    key = next(iter(open_milestones(status)), None)
+    key = leading_milestone(status)
     milestone = status.milestones[key] if key else None
     chance = lowest_chance(milestone) if milestone else UNKNOWN_LAST
     silences = [status.last_event[feed] for feed in status.silent_feeds]
-    return PortfolioRow(
+    row = PortfolioRow(
         # A probability that is no cause for concern only breaks ties.
         order=(
             WORST_FIRST.index(status.state),
@@ -90,14 +117,36 @@ def _row(name: str, status: ProjectStatus, thresholds: Thresholds) -> PortfolioR
         last_event=min(silences) if silences else max(status.last_event.values(), default=None),
         risk_level=level,
         firing=firing,
-        milestone=(milestone.name or key) if milestone else None,
-        due=milestone.due if milestone else None,
-        success=milestone.success if milestone else Success(),
+        milestone=None,
+        success=Success(),
+        build=status.test_health.state if status.test_health else None,
     )
+    if key and milestone:
+        row.milestone, row.success = milestone_title(key, milestone), milestone.success
+        row.due_day, row.overdue = due_day(milestone) if milestone.due else None, milestone.state == "overdue"
+        row.finish_p50, row.finish_p85 = milestone.finish_p50, milestone.finish_p85
+    return row
 
 
-def _search(rows: list[PortfolioRow], words: list[str]) -> Iterable[PortfolioRow]:
+def _search(rows: list[PortfolioRow], query: str) -> Iterable[PortfolioRow]:
+    """A label, as `team=web` or `team: web`, must match whole. Any other word may match in part."""
+    rest = f" {_plain(query)} "
+    labels = {pair for row in rows for pair in row.labels.items()} if "=" in rest else set()
+    spelt = {pair: _plain("=".join(pair)) for pair in labels}
+    wanted = set()
+    # The longest first, because a value may hold spaces.
+    for label in sorted(set(spelt.values()), key=len, reverse=True):
+        if f" {label} " in rest:
+            wanted.add(label)
+            rest = rest.replace(f" {label} ", " ")
+    words = [word.rstrip("=") for word in rest.split()]
     for row in rows:
-        text = " ".join((row.name, *map("=".join, row.labels.items()))).casefold()
-        if all(word in text for word in words):
+        if wanted and not wanted <= {spelt[pair] for pair in row.labels.items()}:
+            continue
+        text = " ".join((row.name, *row.labels, *row.labels.values())).casefold() if words else ""
+        if all(word in (_plain(row.name) if "=" in word else text) for word in words):
             yield row
+
+
+def _plain(text: str) -> str:
+    return _LABEL_MARK.sub("=", " ".join(text.casefold().split()))

@@ -18,11 +18,12 @@ class RiskDetail:
 
 
 def gather_risks(
-    project: Project, ranker: RiskRanker, status: ProjectStatus, focus: str | None
+    project: Project, ranker: RiskRanker, status: ProjectStatus, focus: str | None, *, whole: bool
 ) -> RiskDetail:
-    now, shown = status.time, status.risks[:SHOWN_RISKS]
+    most = None if whole else SHOWN_RISKS
+    now, shown = status.time, status.risks[:most]
     return RiskDetail(
         ranking=list(filter(None, (ranker.explain(project, risk.risk, now) for risk in shown))),
-        histories=ranker.histories(project, [*shown, *ranker.closed(project, now)[:SHOWN_RISKS]], now),
+        histories=ranker.histories(project, [*shown, *ranker.closed(project, now)[:most]], now),
         explanation=ranker.explain(project, focus, now) if focus else None,
     )

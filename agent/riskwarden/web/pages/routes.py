@@ -2,23 +2,27 @@
 
 from pathlib import Path
 
+import msgspec
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from riskwarden.credentials import configured_token
+from riskwarden.signals.advice import next_steps
 from riskwarden.signals.delivery import open_milestones
 from riskwarden.signals.thresholds import Thresholds
 from riskwarden.web.api import intake
 from riskwarden.web.pages import assessment, digest, register, risk_forms
 from riskwarden.web.pages.filters import link
-from riskwarden.web.pages.portfolio import PortfolioRow, Selection, select, summarise
+from riskwarden.web.pages.portfolio import PortfolioRow, Selection, leading_milestone, select, summarise
 from riskwarden.web.pages.project import Focus, finished_milestones, gather
 from riskwarden.web.pages.rendering import as_page, render
 from riskwarden.web.replicas import at_owner, from_peers, inspect_project, project_status, require_complete
 from riskwarden.web.requests import agent_of, json_response, read_query
+from riskwarden_schemas.receipts import Problem
 
 _ROWS_PATH = "/replica/portfolio"
 
@@ -54,6 +58,8 @@ def project(request: Request) -> Response:
         focus=focus,
         status=status,
         current=agent.complete,
+        steps=list(next_steps(status)),
+        leading=leading_milestone(status),
         unfinished=open_milestones(status),
         finished=finished_milestones(status),
         detail=inspect_project(
@@ -65,9 +71,12 @@ def project(request: Request) -> Response:
 
 @as_page
 async def acknowledge(request: Request) -> Response:
-    answer = await intake.acknowledge(request)
+    by = (await risk_forms.read_form(request)).get("by", "").strip()
+    query = request.url.include_query_params(by=by).query
+    answer = await intake.acknowledge(Request({**request.scope, "query_string": query.encode()}))
+    # Another replica's refusal comes as its JSON.
     if answer.status_code >= 400:
-        return answer
+        raise HTTPException(answer.status_code, msgspec.json.decode(answer.body, type=Problem).error)
     return RedirectResponse(link("project", name=request.query_params["project"]) + "#plans", 303)
 
 

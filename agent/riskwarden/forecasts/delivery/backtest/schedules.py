@@ -21,8 +21,8 @@ METHODS = {
     "monte_carlo": "Monte Carlo on milestones",
     "daily_monte_carlo": "Monte Carlo on days",
 }
-# With fewer milestones, scores are largely chance.
 FEW_MILESTONES = 30
+TOO_FEW = "With so few milestones, these scores are largely chance."
 # A history's last event comes a little before its last milestone's end.
 _NEARLY_OVER = 0.75
 NOTHING_TO_SCORE = "no finished milestone had a due date, and work to deliver, while it ran"

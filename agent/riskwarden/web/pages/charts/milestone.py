@@ -1,15 +1,16 @@
-"""A milestone's probability over time, and its burn-up with the forecast fan."""
+"""A milestone's probability over time, its burn-up with the forecast fan, and when it will finish."""
 
 from datetime import tzinfo
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from riskwarden.formatting import minute, number, percent
+from riskwarden.formatting import day, minute, number, percent
 from riskwarden.web.pages.charts.plot import PROBABILITY, Axis, Chart, count_axis, date_axis
 from riskwarden_schemas.status.milestones import BurnUpPoint, MilestoneStatus
 
 # Finish dates further off than this many times the milestone's length run off the chart.
 _LONGEST_REACH = 2.5
+_PAST_P85 = 1.3
 _LEAST_MOVE = 0.1
 _MOST_MOVES = 3
 
@@ -67,6 +68,30 @@ def burn_up_chart(points: list[BurnUpPoint], milestone: MilestoneStatus, zone: t
             chart.line("band", [present, (early, goal), *lower], "15% to 85%")
     chart.dot("main", present, number(last.done_points))
     _annotate(chart, points, milestone, zone)
+    return chart
+
+
+def finish_chart(milestone: MilestoneStatus, zone: tzinfo) -> Chart | None:
+    curve, late = milestone.finish_curve, milestone.finish_p85
+    if curve is None or late is None:
+        return None
+    line = [(time.timestamp(), chance) for time, chance in zip(curve.times, curve.chances, strict=True)]
+    first, span = line[0][0], late.timestamp() - line[0][0]
+    due = milestone.due.timestamp() if milestone.due else first
+    # The curve's long tail, or a distant due date, would squeeze the part that matters.
+    x = date_axis(
+        first, first + min(max(_PAST_P85 * span, 1.05 * (due - first)), _LONGEST_REACH * span), zone
+    )
+    chart = Chart(x, PROBABILITY, f"85% likely to have finished by {day(late.astimezone(zone))}")
+    line.append((max(x.high, line[-1][0]), line[-1][1]))
+    chart.line("under", [*line, (line[-1][0], 0)])
+    chart.line("main", line)
+    for chance, time in ((0.15, milestone.finish_p15), (0.5, milestone.finish_p50), (0.85, late)):
+        if time:
+            local = time.astimezone(zone)
+            chart.dot("main", (time.timestamp(), chance), f"{percent(chance)}: {local.day} {local:%b}")
+    if x.low < due <= x.high:
+        chart.rule(due, "Due")
     return chart
 
 

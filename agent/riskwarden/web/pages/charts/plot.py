@@ -111,7 +111,7 @@ def date_axis(low: float, high: float, zone: tzinfo) -> Axis:
         moment = datetime.fromtimestamp(value - shift + (_DAY / 2 if step >= _DAY else 0), zone)
         if step < _DAY:
             return f"{moment:%a %H:%M}"
-        return f"{moment:%b %Y}" if span > 365 * _DAY else f"{moment.day} {moment:%b}"
+        return f"{moment:%b '%y}" if span > 365 * _DAY else f"{moment.day} {moment:%b}"
 
     return Axis(
         low, high, [(at - shift, text) for at, text in _ticks(low + shift, high + shift, step, spell)]

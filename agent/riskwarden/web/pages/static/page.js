@@ -14,7 +14,7 @@ let latest = 0;
 
 // Changes only what differs, so that focus, selection, open details and typed text stay.
 function patch(old, fresh) {
-  if (old.nodeName === "FORM" && old.getAttribute("action") === fresh.getAttribute("action")) return;
+  if (old.nodeName === "INPUT" && old.type !== "hidden" && old.name === fresh.name) return;
   if (old.isEqualNode(fresh)) return;
   if (old.nodeType !== Node.ELEMENT_NODE) {
     old.nodeValue = fresh.nodeValue;
@@ -45,8 +45,16 @@ function show(page) {
   patch(main, page.getElementById("main"));
   patch(document.getElementById("clock"), page.getElementById("clock"));
   document.title = page.title;
+  keepFilter();
   // An element that was moved loses its focus.
   if (focused !== document.activeElement && focused.isConnected) focused.focus({ preventScroll: true });
+}
+
+// The way back to the portfolio leads to the view that this tab last had of it.
+function keepFilter() {
+  if (document.getElementById("portfolio-heading")) sessionStorage.setItem("portfolio", location.search);
+  const query = sessionStorage.getItem("portfolio") ?? "";
+  for (const link of document.querySelectorAll("a[data-portfolio]")) link.href = `./${query}`;
 }
 
 function warn(cause) {
@@ -61,7 +69,7 @@ async function refresh() {
   try {
     // A token typed into the address is not allowed in a request's URL.
     const address = location.origin + location.pathname + location.search;
-    const answer = await fetch(address, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const answer = await fetch(address, { headers: { Accept: "text/html" }, signal: AbortSignal.timeout(TIMEOUT_MS) });
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
     if (turn !== latest) return;
     const problem = page.getElementById("problem");
@@ -69,7 +77,8 @@ async function refresh() {
       show(page);
       warn("");
     } else {
-      warn(problem?.textContent ?? `The answer was HTTP ${answer.status}. Reload the page.`);
+      const cause = problem?.textContent ?? `The answer was HTTP ${answer.status}.`;
+      warn(answer.status >= 500 ? cause : `${cause} Reload the page.`);
     }
   } catch {
     if (turn !== latest) return;
@@ -85,14 +94,28 @@ function refreshIn(milliseconds) {
 
 function follow(event) {
   const form = event.target.closest("form[data-instant]");
-  if (!form?.checkValidity()) return;
+  if (!form) return;
   event.preventDefault();
-  history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`);
+  history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}${new URL(form.action).hash}`);
+  keepFilter();
   latest++;
   refreshIn(event.type === "input" ? TYPING_PAUSE_MS : 0);
 }
 
+// Back and Forward change the address, and with it the question, without loading the page.
+function followAddress() {
+  const query = new URLSearchParams(location.search);
+  for (const input of document.querySelectorAll("form[data-instant] input:not([type=hidden])")) {
+    input.value = query.get(input.name) ?? "";
+  }
+  latest++;
+  refreshIn(0);
+}
+
+window.addEventListener("popstate", followAddress);
+window.addEventListener("pageshow", (event) => event.persisted && followAddress());
 document.addEventListener("input", follow);
 document.addEventListener("submit", follow);
 document.addEventListener("visibilitychange", () => refreshIn(0));
+keepFilter();
 refreshIn(LEAST_PAUSE_MS);
