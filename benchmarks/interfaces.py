@@ -1,101 +1,136 @@
-"""Wall time of every command and route, on a small input and on a large one."""
+"""Wall time of every command, route and page: on small inputs, and on many projects and one large project at
+one and ten times the size.
+"""
 
+import argparse
 import random
-import statistics
 import tempfile
 import time
-from datetime import UTC, datetime
 from pathlib import Path
 
+from benchmarks.histories import write_case
 from benchmarks.reports import report
+from benchmarks.streaming import own_metric
 from tests.support.agents import AgentProcess
 from tests.support.processes import eventually, run
-from tests.support.traffic import Traffic
 
-# Events, projects, failures, risks and test cases.
-SIZES = {"small": (500, 2, 100, 10, 100), "large": (300_000, 1_000, 100_000, 1_000, 100_000)}
+CASES = ("2x250", "100x300", "1000x300", "1x10000", "1x100000", "jquery")
+QUESTIONS = (
+    "when {project} --issues 30",
+    "how-many {project} --by 2040-01-01",
+    "what-if {project} {milestone} --days-later 7",
+    "what-if {project} {milestone} --target 0.85",
+    "tests {project}",
+    "gate {project}",
+    "digest",
+)
+OFFLINE = (
+    "--help",
+    "check",
+    "forecast failures.csv",
+    "rank risks.csv",
+    "replay report.xml",
+    "replay events",
+    "replay events --config plans.yaml",
+    "backtest events",
+    *(f"{question} --file events" for question in QUESTIONS),
+)
+ONLINE = ("status", "audit", *QUESTIONS)
+ROUTES = (
+    "/",
+    "/project?name={project}",
+    "/digest",
+    "/risk?project={project}&risk=R0",
+    "/assess?project={project}",
+    "/metrics",
+    "/api/status",
+    "/api/audit",
+    "/api/when?project={project}&issues=30",
+    "/api/how-many?project={project}&by=2040-01-01",
+    "/api/what-if?project={project}&milestone={milestone}&target=0.85",
+    "/api/explain?project={project}&risk=R0",
+    "/api/risks?project={project}",
+    "/api/tests?project={project}",
+    "/api/gate?project={project}",
+    "/api/digest",
+)
 
 
-def seconds(call, repeats=3):
-    timings = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        call()
-        timings.append(time.perf_counter() - started)
-    return statistics.median(timings)
-
-
-def write_inputs(folder, events, projects, failures, risks, cases):
+def write_inputs(folder, case):
+    """The tables and the report grow with the history. Returns the number of events."""
+    (folder / "events").mkdir()
+    events = sum(file.read_bytes().count(b"\n") for file in write_case(folder / "events", case, days=100))
     chance = random.Random(3)
-    lines = [line for _, line in Traffic(3, projects).history(events, days=100)]
-    (folder / "events.jsonl").write_bytes(b"\n".join(lines))
-    intervals = (f"{chance.expovariate(1 / 50):.1f}\n" for _ in range(failures))
+    intervals = (f"{chance.expovariate(1 / 50):.1f}\n" for _ in range(events // 3))
     (folder / "failures.csv").write_text("interval\n" + "".join(intervals))
     rows = (
         f"R{risk},E{expert},{chance.choice('12345')},{chance.choice('ABCDE')}\n"
-        for risk in range(risks)
+        for risk in range(1 + events // 300)
         for expert in range(20)
     )
     (folder / "risks.csv").write_text("risk,expert,probability,severity\n" + "".join(rows))
-    (folder / "report.xml").write_bytes(report(cases))
+    (folder / "report.xml").write_bytes(report(events // 3))
     (folder / "plans.yaml").write_text(
         "plans: [{name: cut, when: {signal: schedule_probability, below: 0.5}}]"
     )
-    return lines
+    return events
 
 
-def time_everything(folder, size):
-    lines = write_inputs(folder, *size)
-    timings = {}
+def subjects(agent):
+    """The project with the most issues, and its least likely open milestone that has a date."""
+    projects = agent.status()["projects"]
+    project = max(projects, key=lambda name: sum(projects[name]["issues"].values()))
+    chances = {
+        key: each["success"]["schedule"]
+        for key, each in projects[project]["milestones"].items()
+        if each["state"] == "active" and each["success"]["schedule"] is not None
+    }
+    return {"project": project, "milestone": min(chances, key=chances.get, default=None)}
 
-    def command(text, repeats=3):
-        def call():
-            result = run(
-                *text.split(), *(["--url", agent.url] if text.split()[0] in online else []), cwd=folder
-            )
-            assert result.returncode == 0, result.stderr
 
-        timings[text] = seconds(call, repeats)
+def time_everything(folder, case, skipped):
+    events = write_inputs(folder, case)
+
+    def command(text, *arguments):
+        result = run(*text.split(), *arguments, cwd=folder)
+        answered = (0, 1, 3) if text.startswith("gate") else (0,)
+        return None if result.returncode in answered else result.stderr
 
     def route(path, body=None):
-        method = "GET" if body is None else "POST"
-        call = lambda: agent.http.request(method, path, content=body).raise_for_status()  # noqa: E731
-        timings[f"{method} {path.partition('?')[0]}"] = seconds(call)
+        response = agent.http.request("GET" if body is None else "POST", path, content=body)
+        return None if response.is_success else response.text
 
-    online = ("send", "status", "what-if", "audit")
+    def show(name, call, *arguments):
+        if not any(word in name for word in skipped):
+            # Once only, since a second call may be answered from a cache.
+            started = time.perf_counter()
+            refusal = call(name.format(**about), *arguments)
+            note = f"  refused: {' '.join(refusal.split())[:90]}" if refusal else ""
+            print(f"{case:<10}{time.perf_counter() - started:8.3f}  {name}{note}", flush=True)
+
     with AgentProcess(folder) as agent:
-        for text in ("--help", "check", "forecast failures.csv", "rank risks.csv", "replay report.xml"):
-            command(text)
-        for text in (
-            "replay events.jsonl",
-            "replay events.jsonl --config plans.yaml",
-            "backtest events.jsonl",
-        ):
-            command(text, repeats=1)
-        command("send events.jsonl", repeats=1)
-        eventually(lambda: agent.metric("riskwarden_events_total") == [len(lines)], 300)
-        milestones = eventually(lambda: agent.project("project-0")["milestones"])
-        now = datetime.now(UTC)
-        live = next(key for key, each in milestones.items() if datetime.fromisoformat(each["due"]) > now)
-        command("status")
-        command("audit")
-        command(f"what-if project-0 {live} --days-later 7")
-        for path in ("/", "/project?name=project-0", "/api/status", "/metrics", "/api/audit"):
-            route(path)
-        route(f"/api/what-if?project=project-0&milestone={live}&drop_points=5")
-        route("/api/events", b"\n".join(lines[: len(lines) // 10]))
-        route("/api/reports?project=ci", (folder / "report.xml").read_bytes())
-    return timings
+        about = {}
+        show("send events", command, "--url", agent.url)
+        eventually(lambda: own_metric(agent, "events_total") >= events, 300)
+        eventually(lambda: not own_metric(agent, "projects_unscored") and agent.status()["projects"], 300)
+        about = subjects(agent)
+        for path in ROUTES:
+            show(path, route)
+        for text in ONLINE:
+            show(text, command, "--url", agent.url)
+        show("/api/reports?project=ci", route, (folder / "report.xml").read_bytes())
+    for text in OFFLINE:
+        show(text, command)
 
 
 def main():
-    columns = []
-    for size in SIZES.values():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=CASES, metavar="NAME or PROJECTSxEVENTS")
+    parser.add_argument("--skip", action="append", default=[], help="Leave out what has this in its name.")
+    options = parser.parse_args()
+    for case in options.cases:
         with tempfile.TemporaryDirectory() as folder:
-            columns.append(time_everything(Path(folder), size))
-    print(f"{'Seconds':<45}" + "".join(f"{name:>8}" for name in SIZES))
-    for name in columns[0]:
-        print(f"{name:<45}" + "".join(f"{column[name]:8.3f}" for column in columns))
+            time_everything(Path(folder), case, options.skip)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Wall time of the whole `riskwarden replay --json` process, beside one that only calls json.loads."""
 
-import gzip
+import argparse
 import os
 import statistics
 import subprocess
@@ -9,13 +9,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support.needs import DATA
+from benchmarks.histories import REAL, write_case
 from tests.support.processes import BIN
-from tests.support.traffic import Traffic
 
-PLAIN_PASS = "import json, sys\nfor line in open(sys.argv[1]): json.loads(line)"
-# Events and projects.
-SIZES = ((100_000, 100), (1_000_000, 100), (1_000_000, 1_000), (1_000_000, 10_000))
+PLAIN_PASS = "import json, sys\nfor name in sys.argv[1:]:\n  for line in open(name): json.loads(line)"
+SIMULATED = ("100x1000", "1000x1000", "10000x100")
 
 
 def measure(*command):
@@ -27,13 +25,13 @@ def measure(*command):
     return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6
 
 
-def compare(name, file):
+def compare(name, files, runs):
     pairs = [
         (
-            *measure(BIN / "riskwarden", "replay", file, "--json"),
-            measure(sys.executable, "-c", PLAIN_PASS, file)[0],
+            *measure(BIN / "riskwarden", "replay", *files, "--json"),
+            measure(sys.executable, "-c", PLAIN_PASS, *files)[0],
         )
-        for _ in range(3)
+        for _ in range(runs)
     ]
     ours, megabytes, plain = (statistics.median(column) for column in zip(*pairs, strict=True))
     print(
@@ -43,14 +41,13 @@ def compare(name, file):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder) / "events.jsonl"
-        file.write_bytes(gzip.decompress((DATA / "tracker" / "appcelerator.jsonl.gz").read_bytes()))
-        compare("Appcelerator's tracker", file)
-        for events, projects in SIZES:
-            with file.open("wb") as output:
-                output.writelines(line + b"\n" for _, line in Traffic(7, projects).history(events, days=200))
-            compare(f"{events:,} events, {projects:,} projects", file)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=[*REAL, *SIMULATED], metavar="NAME or PROJECTSxEVENTS")
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
+    for case in options.cases:
+        with tempfile.TemporaryDirectory() as folder:
+            compare(case, write_case(Path(folder), case), options.runs)
 
 
 if __name__ == "__main__":

@@ -5,27 +5,20 @@ import statistics
 import tempfile
 import threading
 import time
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from benchmarks.streaming import agent_on, cpu_seconds, own_metric, peak_megabytes, produce, wait_for
+from benchmarks.streaming import (
+    add_against,
+    agent_on,
+    cpu_seconds,
+    own_metric,
+    peak_megabytes,
+    produce,
+    wait_for,
+)
 from tests.support.kafka import Broker
-from tests.support.traffic import line
-
-
-def open_issues(projects, issues):
-    """Each project has one release in progress, which holds all its issues. A fifth are bugs."""
-    start = datetime.now(UTC) - timedelta(days=30)
-    for name in (f"project-{number}" for number in range(projects)):
-        yield name, line("milestone", name, start, id="release", start=start, due=start + timedelta(days=90))
-        for number in range(issues):
-            fields = {
-                "kind": "task" if number % 5 else "bug",
-                "points": 1 + number % 5,
-                "milestones": ["release"],
-            }
-            opened = start + timedelta(days=29) * (number / issues)
-            yield name, line("issue", name, opened, id=f"issue-{number}", state="todo", **fields)
+from tests.support.processes import BIN
+from tests.support.traffic import Traffic, line
 
 
 def timed(work):
@@ -35,9 +28,10 @@ def timed(work):
 
 
 def close_issue(agent, number):
+    done = agent.project("project-0")["issues"]["done"]
     event = line("issue", "project-0", id=f"issue-{number}", state="done")
     agent.http.post("/api/events", content=event).raise_for_status()
-    while agent.project("project-0")["issues"]["done"] <= number:
+    while agent.project("project-0")["issues"]["done"] == done:
         time.sleep(0.05)
 
 
@@ -54,7 +48,7 @@ def scrapes_beside_events(agent):
     scrapes, stopping = [], threading.Event()
     scrape()
     (scraper := threading.Thread(target=keep_scraping)).start()
-    writes = [timed(lambda number=number: close_issue(agent, number)) for number in range(15)]
+    writes = [timed(lambda number=number: close_issue(agent, number)) for number in range(8)]
     stopping.set()
     scraper.join()
     return {
@@ -64,17 +58,18 @@ def scrapes_beside_events(agent):
     }
 
 
-def measure(broker, folder, projects, issues, idle):
-    topic = f"scale-{projects}-{issues}"
-    produce(broker, topic, open_issues(projects, issues))
-    first, second = (agent_on(broker, folder, topic, topic, name) for name in ("first", "second"))
-    with first:
+def measure(broker, folder, topic, programs, projects, idle):
+    first, second = (agent_on(broker, folder, topic, topic, name, programs) for name in ("first", "second"))
+    try:
+        wait_for(first.start(wait=False))
         figures = {"first load, CPU s": cpu_seconds(first.process)}
         figures |= scrapes_beside_events(first)
         before = cpu_seconds(first.process)
         time.sleep(idle)
         figures["cores while no events come"] = (cpu_seconds(first.process) - before) / idle
         figures["peak memory, MB"] = peak_megabytes(first.process)
+    finally:
+        first.kill()
     # The first is killed, and one under another name must wait out its session and then load everything.
     try:
         figures["take-over after kill -9, s"] = timed(lambda: wait_for(second.start(wait=False)))
@@ -89,17 +84,26 @@ def measure(broker, folder, projects, issues, idle):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--projects", type=int, default=10_000)
-    parser.add_argument("--idle", type=int, default=60, help="Seconds to watch the largest case at rest.")
+    parser.add_argument(
+        "cases",
+        nargs="*",
+        default=["1000x100", "1000x1000", "10000x100", "1x200000"],
+        metavar="PROJECTSxEVENTS",
+    )
+    parser.add_argument("--idle", type=int, default=5, help="Seconds to watch the agent at rest.")
+    add_against(parser)
     options = parser.parse_args()
-    cases = [(options.projects // 10, 100, 1), (options.projects, 100, options.idle), (1, 200_000, 1)]
     with Broker() as broker, tempfile.TemporaryDirectory() as scratch:
-        results = [measure(broker, Path(scratch), *case) for case in cases]
-    print(f"{'projects x open issues':>42}", *(f"{f'{case[0]:,} x {case[1]:,}':>14}" for case in cases))
-    for name in results[0]:
-        print(f"{name:>42}", *(f"{figures[name]:>14.2f}" for figures in results))
-    for name in ("first load, CPU s", "peak memory, MB"):
-        print(f"Ten times the projects and events, {name}: {results[1][name] / results[0][name]:.1f}x")
+        for case in options.cases:
+            projects, events = map(int, case.split("x"))
+            results = []
+            for number, programs in enumerate([BIN, *options.against]):
+                topic = f"scale-{case}-{number}"
+                produce(broker, topic, Traffic(1, projects).history(projects * events, days=100))
+                results.append(measure(broker, Path(scratch), topic, programs, projects, options.idle))
+            print(f"{projects:,} projects of {events:,} events: this version, then any other")
+            for name in results[0]:
+                print(f"{name:>42}", *(f"{figures[name]:>10.2f}" for figures in results), flush=True)
 
 
 if __name__ == "__main__":

@@ -12,11 +12,13 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.streaming import agent_on, cpu_seconds, own_metric, produce, wait_for
+from riskwarden.log.kafka.chunks import pack
 from tests.support.kafka import Broker
 from tests.support.traffic import Traffic
 
-# Records in a producer's batch, and events in a record.
-SHAPES = {"plain": (500, 1), "small-batches": (10, 1), "packed": (500, 20)}
+# Records in a producer's batch, events in a record, and headers. The last two are as the agent writes them.
+_ACCEPTED = next(pack([b"{}"], accepted=True))[1]
+SHAPES = {"plain": (500, 1, None), "hooks": (2, 1, _ACCEPTED), "imports": (500, 100, _ACCEPTED)}
 
 
 def records(events, projects, per_record):
@@ -49,33 +51,40 @@ def script_seconds(name, *arguments):
     return usage.ru_utime + usage.ru_stime
 
 
+def race(broker, folder, shape, options):
+    events, (batch, per_record, headers) = options.events, SHAPES[shape]
+    backlog = list(records(events, options.projects, per_record))
+    count = produce(broker, shape, backlog, batch, headers)
+    with (folder / "backlog").open("wb") as file:
+        file.writelines(value + b"\n" for _, value in backlog)
+    runs = []
+    for run in range(options.runs):
+        agent = agent_seconds(broker, folder, shape, f"agent-{shape}-{run}", events)
+        quix = script_seconds("quix_job.py", broker.address, shape, f"quix-{shape}-{run}", events, folder)
+        bare = script_seconds("bare_consumer.py", broker.address, shape, f"bare-{shape}-{run}", count)
+        runs.append((agent, quix, bare, script_seconds("core_alone.py", folder / "backlog")))
+    agent, quix, bare, core = map(statistics.median, zip(*runs, strict=True))
+    print(
+        f"{shape}: CPU seconds: agent {agent:.1f}, Quix {quix:.1f}, bare {bare:.1f}, shared core {core:.1f}"
+    )
+    print(
+        f"  events a CPU second: {events / agent:,.0f}, Quix {events / quix:,.0f}: {quix / agent:.2f}x; "
+        f"a runtime that cost nothing would reach {quix / core:.2f}x",
+        flush=True,
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=1_000_000)
     parser.add_argument("--projects", type=int, default=1000)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--shape", choices=SHAPES, default="plain")
+    parser.add_argument("--shape", choices=SHAPES, action="append")
     options = parser.parse_args()
-    events, (batch, per_record) = options.events, SHAPES[options.shape]
-    print(f"{events:,} events, {options.projects:,} projects, {per_record} a record, {batch} records a batch")
-    runs = []
+    print(f"{options.events:,} events, {options.projects:,} projects; medians of {options.runs}")
     with Broker() as broker, tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        count = produce(broker, "backlog", records(events, options.projects, per_record), batch)
-        for run in range(options.runs):
-            agent = agent_seconds(broker, folder, "backlog", f"agent-{run}", events)
-            quix = script_seconds("quix_job.py", broker.address, "backlog", f"quix-{run}", events, folder)
-            bare = script_seconds("bare_consumer.py", broker.address, "backlog", f"bare-{run}", count)
-            print(f"  CPU seconds: agent {agent:.1f}, Quix Streams {quix:.1f}, bare {bare:.1f}", flush=True)
-            runs.append((agent, quix, bare))
-    for name, seconds in zip(
-        ("riskwarden", "Quix Streams", "bare consumer"), zip(*runs, strict=True), strict=True
-    ):
-        print(f"{name:>14}  {events / statistics.median(seconds):>10,.0f} events a CPU second")
-    print(
-        f"Against Quix Streams: {statistics.median(quix / agent for agent, quix, _ in runs):.2f}x the events"
-    )
-    print(f"Against bare: {statistics.median(agent / bare for agent, _, bare in runs):.2f}x the CPU")
+        for shape in options.shape or SHAPES:
+            race(broker, Path(scratch), shape, options)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from confluent_kafka import Producer
 from kafka import KafkaAdminClient
 
 from tests.support.agents import AgentProcess
+from tests.support.processes import BIN
 
 PARTITIONS = 12
 
@@ -29,22 +30,35 @@ def producer(broker, batch=500, linger_ms=200):
     )
 
 
-def produce(broker, topic, records, batch=500):
+def produce(broker, topic, records, batch=500, headers=None):
     """Sends `records`, which are keys and values, and returns their number."""
     _create_topic(broker, topic)
     sender, count = producer(broker, batch), 0
     for count, (key, value) in enumerate(records, 1):
-        sender.produce(topic, value, key)
+        sender.produce(topic, value, key, headers=headers)
         if count % 60_000 == 0:
             sender.flush()
     sender.flush()
     return count
 
 
-def agent_on(broker, folder, topic, group, name="agent"):
+def add_against(parser):
+    parser.add_argument(
+        "--against",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="BIN",
+        help="A folder with another version's `riskwarden`, to measure on the same traffic.",
+    )
+
+
+def agent_on(broker, folder, topic, group, name="agent", programs=BIN):
     config = folder / f"{group}.yaml"
     config.write_text(json.dumps({"kafka": {"topic": topic, "group": group}}))
-    return AgentProcess(folder / f"{group}-{name}", "--kafka", broker.address, "--config", config)
+    return AgentProcess(
+        folder / f"{group}-{name}", "--kafka", broker.address, "--config", config, programs=programs
+    )
 
 
 def wait_for(agent, path="/-/ready"):

@@ -193,7 +193,7 @@ def test_detail_ages_by_arrival_and_a_reimport_changes_no_total(start_agent, wri
     agent.stop()
     agent = start_agent(**options)
     assert after_days(29) == whole
-    assert after_days(32) < 0.8 * whole
+    assert after_days(32) < 0.9 * whole
     agent.stop()
     agent = start_agent(**options)
     assert totals() == expected

@@ -1,5 +1,6 @@
 """What the program of format 1 wrote opens whole, and that program leaves format 2 alone."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -45,6 +46,13 @@ def run_old(old, *arguments):
     return subprocess.run([old / "riskwarden", *arguments], capture_output=True, text=True, timeout=120)
 
 
+def as_format_1(line):
+    """Without the fields that the old program does not store."""
+    event = json.loads(line)
+    later = {"key", "url", "team", "rank", "commit", *["kind"] * (event["type"] == "milestone")}
+    return json.dumps({name: value for name, value in event.items() if name not in later}).encode()
+
+
 def test_an_interrupted_upgrade_leaves_format_1_whole(old, tmp_path):
     (data := tmp_path / "data").mkdir()
     shutil.copy(needs.ROOT / "tests/data/state-v1" / FILE_NAME, data)
@@ -63,7 +71,8 @@ def test_an_interrupted_upgrade_leaves_format_1_whole(old, tmp_path):
 def test_a_kafka_group_and_its_backup_upgrade_while_old_replicas_run(
     old, start_agent, write_config, broker, topic, produce, tmp_path
 ):
-    lines = history_lines(900, projects=9) + [grave_risk(f"project-{n}", "grave-1") for n in range(9)]
+    lines = [*map(as_format_1, history_lines(900, projects=9))]
+    lines += [grave_risk(f"project-{n}", "grave-1") for n in range(9)]
     lines.append(line("milestone", "*", datetime.now(UTC) - timedelta(days=1), id="s", due="2099-01-01"))
     later = [line("issue", f"project-{n}", id="new", state="todo", milestones=["s"]) for n in range(9)]
     risk = line("risk", "project-0", id="R9", name="New in format 2")
