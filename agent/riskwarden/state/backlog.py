@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
-from operator import eq
+from operator import attrgetter, eq
 from sys import intern
 
 from riskwarden.state.bugs import BugReports
@@ -23,6 +23,7 @@ NEVER = datetime.max.replace(tzinfo=UTC)
 OPEN = frozenset(("todo", "doing", "reopened"))
 _BUSY = frozenset(("doing", "done"))
 _REMEMBERED_REVISIONS = 8
+_kind_of = attrgetter("kind")
 
 
 class Backlog:
@@ -60,6 +61,15 @@ class Backlog:
         key = issue.id
         versions = self.issues.get(key)
         last = versions[-1] if versions else None
+        # An issue's versions share their equal strings, which would otherwise be half of their memory.
+        if issue.team:
+            issue.team = intern(issue.team)
+        if last is not None:
+            issue.id = last.id
+            if issue.url == last.url and issue.key == last.key:
+                issue.url, issue.key = last.url, last.key
+            if issue.rank == last.rank:
+                issue.rank = last.rank
         if (
             issue.partial
             or key in self._fragments
@@ -69,7 +79,6 @@ class Backlog:
         if versions is None or last is None:
             versions = self.issues[key] = [issue]
         else:
-            issue.id = last.id
             versions.append(issue)
             self._counts[last.state] -= 1
         self._counts[issue.state] += 1
@@ -93,8 +102,13 @@ class Backlog:
         return True
 
     def add_worklog(self, worklog: Worklog) -> bool:
+        if versions := self.issues.get(worklog.issue):
+            worklog.issue = versions[0].id
         entries = self._fragments_of(worklog.issue).worklogs
-        return insert_version(entries.setdefault(worklog.id, []), worklog)
+        if worklog.id in entries:
+            return insert_version(entries[worklog.id], worklog)
+        entries[worklog.id] = [worklog]
+        return True
 
     def holds_milestone(self, milestone: str) -> bool:
         return milestone in self.ledgers or milestone in self.milestones
@@ -174,7 +188,8 @@ class Backlog:
             if versions[index : index + 1] == [issue]:
                 return False
         for milestone in issue.milestones or ():
-            self.ledgers.setdefault(milestone, _ledgers())
+            if milestone not in self.ledgers:
+                self.ledgers[milestone] = _ledgers()
         fragments = self._fragments_of(issue.id)
         return insert_version(fragments.partial if issue.partial else fragments.full, issue)
 
@@ -199,7 +214,7 @@ class Backlog:
         self.issues[key] = versions
         if versions:
             self._index(versions[-1])
-        if any(version.kind == "bug" for version in (*old, *versions)):
+        if "bug" in map(_kind_of, old + versions):
             self.reports.touch(key)
 
     def _index(self, last: Issue) -> None:

@@ -108,6 +108,7 @@ def _share(stage: Stage, points: float | None, kind: str | None) -> int:
     return packed | size << _SHIFTS[f"{stage}_{measure}"] if stage in ("doing", "reopened") else packed
 
 
+@lru_cache(maxsize=4096)
 def charge(before: float, after: float, field: Literal["opening_hours", "added_hours", "done_hours"]) -> int:
     """What a change in an issue's hours adds."""
     change = round(after * _UNIT) - round(before * _UNIT) << _SHIFTS[field]

@@ -30,13 +30,15 @@ class KnownNames(BaseEvent, tag="known_names"):
 class PassedNames:
     """A number is never given to another name, because stored runs may still use it."""
 
-    __slots__ = ("_next", "_numbers", "by_number", "last_read")
+    __slots__ = ("_green", "_next", "_numbers", "by_number", "last_read")
 
     def __init__(self) -> None:
         self.by_number: dict[int, str] = {}
         self.last_read: tuple[bytes, frozenset[str]] | None = None
         self._numbers: dict[str, int] = {}
         self._next = 0
+        # The last green run's names, as they came and packed. The next one's are mostly the same.
+        self._green: tuple[tuple[str, ...], bytes] | None = None
 
     def learn(self, names: dict[int, str]) -> None:
         self.by_number |= names
@@ -44,17 +46,23 @@ class PassedNames:
         self._next = max(self._next, max(names, default=0) + 1)
 
     def pack(self, part: TestRun) -> PackedRun:
-        names, new = part.passed_names or (), None
+        names, packed = part.passed_names or (), PackedRun(*astuple(part))
+        packed.passed_names = None
+        if self._green and self._green[0] == names:
+            packed.passes = self._green[1]
+            return packed
         try:
-            numbers = np.fromiter(map(self._numbers.__getitem__, names), _NUMBER)
+            known = [*map(self._numbers.__getitem__, names)]
         except KeyError:
-            new = dict(enumerate(sorted(set(names).difference(self._numbers)), self._next))
-            self.learn(new)
-            numbers = np.fromiter(map(self._numbers.__getitem__, names), _NUMBER)
+            packed.new_names = dict(enumerate(sorted(set(names).difference(self._numbers)), self._next))
+            self.learn(packed.new_names)
+            known = [*map(self._numbers.__getitem__, names)]
+        numbers = np.array(known, _NUMBER)
         numbers.sort()
         numbers[1:] -= numbers[:-1]
-        packed = PackedRun(*astuple(part))
-        packed.passed_names, packed.passes, packed.new_names = None, zlib.compress(numbers.tobytes(), 4), new
+        packed.passes = zlib.compress(numbers.tobytes(), 4)
+        if not part.failed:
+            self._green = (*map(self.by_number.__getitem__, known),), packed.passes
         return packed
 
     def unpack(self, part: TestRun) -> TestRun:
@@ -65,14 +73,18 @@ class PassedNames:
 
     def read(self, part: PackedRun) -> frozenset[str]:
         if self.last_read is None or self.last_read[0] != part.passes:
-            numbers = self.by_number.keys() & _numbers_in(part.passes)
-            self.last_read = part.passes, frozenset(map(self.by_number.__getitem__, numbers))
+            if self._green and self._green[1] == part.passes:
+                names: Iterable[str] = self._green[0]
+            else:
+                names = map(self.by_number.__getitem__, self.by_number.keys() & _numbers_in(part.passes))
+            self.last_read = part.passes, frozenset(names)
         return self.last_read[1]
 
     def keep_only(self, parts: Iterable[PackedRun]) -> None:
         used = set[int]().union(*map(_numbers_in, {part.passes for part in parts}))
         self.by_number = {number: name for number, name in self.by_number.items() if number in used}
         self._numbers = {name: number for number, name in self.by_number.items()}
+        self._green = None
 
 
 class Passes(Collection[str]):
