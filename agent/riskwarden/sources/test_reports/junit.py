@@ -3,16 +3,19 @@
 import re
 from collections import defaultdict
 from datetime import tzinfo
-from itertools import compress
 from xml.etree.ElementTree import Element
+
+import msgspec
 
 from riskwarden.errors import TooLargeError
 from riskwarden.sources.test_reports.outcomes import Outcome, RunReport
-from riskwarden.sources.values import MAX_AMOUNT, MAX_TITLE_LENGTH, amount
+from riskwarden.sources.values import MAX_TITLE_LENGTH, amount
+from riskwarden_schemas.events import Amount
 
 MAX_DEPTH = 200
 MAX_CASES = 2_000_000
 SUITE_TAGS = ("testsuite", "testsuites", "testrun")
+_AMOUNTS = list[Amount]
 
 # Of several results in one case, the highest counts.
 _PASSED, _FLAKY, _SKIPPED, _FAILURE, _ERROR = range(5)
@@ -166,11 +169,12 @@ class JUnitReader:
         if names and max(map(len, names)) > MAX_TITLE_LENGTH:
             names = [name[:MAX_TITLE_LENGTH] for name in names]
         if len(set(names)) == len(names):
-            passes = [True] * len(names)
+            start = 0
             for place, result in results.items():
+                report.passed += names[start:place]
                 report.add(names[place], _OUTCOMES[result])
-                passes[place] = False
-            report.passed += compress(names, passes)
+                start = place + 1
+            report.passed += names[start:]
             return
         repeats = defaultdict(list)
         for place, name in enumerate(names):
@@ -196,9 +200,6 @@ def _merged(name: str, results: list[int], suite: _Suite) -> list[int]:
 
 def _total_seconds(texts: list[str]) -> float:
     try:
-        seconds = list(map(float, texts))
-        if min(seconds) >= 0 and (total := sum(seconds)) <= MAX_AMOUNT:
-            return total
-    except ValueError:
-        pass  # Read one by one, which is slower.
-    return sum(map(parse_seconds, texts))
+        return sum(msgspec.convert(texts, _AMOUNTS, strict=False))
+    except msgspec.ValidationError:  # Read one by one, which is slower.
+        return sum(map(parse_seconds, texts))
