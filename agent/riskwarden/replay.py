@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from riskwarden.forecasts.scorer import Scorer
-from riskwarden.plans.dry_run import choose_steps, dry_run
+from riskwarden.plans.dry_run import BUSY_EVENTS, choose_steps, dry_run
 from riskwarden.plans.evaluator import PlanEvaluator
 from riskwarden.state.portfolio import Portfolio, in_time_order
 from riskwarden.state.versions import project_of
@@ -33,34 +33,28 @@ def fold_until(events: Sequence[Event], at: datetime) -> Portfolio:
 
 def replay(events: Sequence[Event], config: Config, scorer: Scorer, at: datetime) -> Status:
     """The status at `at`. Configured plans are run through the history too, and send nothing."""
-    if not config.plans:
-        evaluator = PlanEvaluator(config, sends=False)
-        return Status(rejected=0, projects=_conclude(fold_until(events, at), evaluator, scorer, at))
-    events = in_time_order(events)
-    steps, names = choose_steps(events, config, at), sorted(set(map(project_of, events)) - {ANY_PROJECT})
-    shares = max(min(len(names), _cores()), 1) if steps.is_busy else 1
+    steps = choose_steps(events := in_time_order(events), config, at) if config.plans else None
+    names = sorted(set(map(project_of, events)) - {ANY_PROJECT})
+    shares = max(min(len(names), _cores()), 1) if len(events) > BUSY_EVENTS else 1
 
     def run(share: int) -> tuple[dict[str, ProjectStatus], list[Transition]]:
-        own, portfolio = {ANY_PROJECT, *names[share::shares]}, Portfolio()
-        evaluator = dry_run(
-            [each for each in events if each.project in own], portfolio, scorer, config, steps
-        )
-        return _conclude(portfolio, evaluator, scorer, at), evaluator.trail.read()
+        wanted = {ANY_PROJECT, *names[share::shares]}
+        own = [each for each in events if each.project in wanted]
+        if steps:
+            evaluator = dry_run(own, portfolio := Portfolio(), scorer, config, steps)
+        else:
+            evaluator, portfolio = PlanEvaluator(config, sends=False), fold_until(own, at)
+        statuses = scorer.score([project for _, project in sorted(portfolio.projects.items())], at)
+        evaluator.review(statuses, at)
+        concluded = {name: evaluator.concluded(name, status) for name, status in statuses.items()}
+        return concluded, evaluator.trail.read() if steps else []
 
     projects, transitions = zip(*_side_by_side(run, shares), strict=True)
     return Status(
         rejected=0,
         projects=dict(sorted(ChainMap(*projects).items())),
-        transitions=sorted(chain(*transitions), key=attrgetter("time", "project")),
+        transitions=sorted(chain(*transitions), key=attrgetter("time", "project")) if steps else None,
     )
-
-
-def _conclude(
-    portfolio: Portfolio, evaluator: PlanEvaluator, scorer: Scorer, at: datetime
-) -> dict[str, ProjectStatus]:
-    projects = scorer.score([project for _, project in sorted(portfolio.projects.items())], at)
-    evaluator.review(projects, at)
-    return {name: evaluator.concluded(name, status) for name, status in projects.items()}
 
 
 def _cores() -> int:

@@ -119,6 +119,7 @@ def test_the_shortcuts_for_a_large_history_change_no_crossing(monkeypatch, cores
     at, scorer = events_of(lines)[-1].time, Scorer(config, default_models())
     plain = replay(events_of(lines), config, scorer, at)
     monkeypatch.setattr(dry_run_module, "BUSY_EVENTS", 0)
+    monkeypatch.setattr(replay_module, "BUSY_EVENTS", 0)
     monkeypatch.setattr(replay_module, "_cores", lambda: cores)
     quick = replay(events_of(lines), config, scorer, at)
     assert crossings(quick) == crossings(plain) != []

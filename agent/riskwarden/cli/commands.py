@@ -14,6 +14,8 @@ def run_commands(program: str, summary: str, modules: Mapping[str, str]) -> None
     """Each module has a Typer function named `command`."""
     # Our matrices are too small to gain from threads, and idle ones spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # httpx does without its own command line, whose import is a fifth of a quick command's time.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     app = typer.Typer(
         help=summary,
         callback=lambda: None,

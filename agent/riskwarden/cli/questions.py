@@ -59,14 +59,18 @@ class Question:
         return connect(self.url, self.config).get(route, shape, msgspec.to_builtins(query))
 
     def history(self, project: str | None = None) -> tuple[list["Event"], datetime]:
-        """The files' events and the moment. Files that name no project are taken to be about `project`."""
+        """The events that bear on `project`, and the moment. Files that name none are about this one."""
         from riskwarden.cli.offline import read_history
         from riskwarden.sources.options import DEFAULT_PROJECT, ReadOptions
+        from riskwarden_schemas.events import ANY_PROJECT
 
         events, moment = read_history(self.files or [], ReadOptions(self.config, datetime.now(UTC)), self.at)
         if project and all(event.project == DEFAULT_PROJECT for event in events):
             for event in events:
                 event.project = project
+        # Otherwise all are kept, so that the error can name the projects that there are.
+        if project and any(event.project == project and event.time <= moment for event in events):
+            events = [event for event in events if event.project in (project, ANY_PROJECT)]
         return events, moment
 
 

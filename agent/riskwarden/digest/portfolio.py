@@ -10,7 +10,6 @@ from msgspec.structs import astuple
 
 from riskwarden.digest.changes import changes, fired_plans, overdue_mitigations
 from riskwarden.digest.markdown import as_markdown
-from riskwarden.forecasts.scorer import Scorer
 from riskwarden.formatting import counted
 from riskwarden.signals.project import WORST_FIRST
 from riskwarden.signals.thresholds import Thresholds
@@ -29,11 +28,11 @@ _FINDINGS = 3
 Pasts = Callable[[list[str]], Mapping[str, ProjectStatus | None]]
 
 
-def status_then(project: Project, scorer: Scorer, since: datetime) -> ProjectStatus | None:
-    """From what had happened by then, and nothing later. None if nothing had."""
+def project_then(project: Project, since: datetime) -> Project | None:
+    """What had happened by then, and nothing later. None if nothing had."""
     past = Portfolio()
     past.apply([record for record in project.records() if record.time <= since])
-    return scorer.score(list(past.projects.values()), since).get(project.name)
+    return past.projects.get(project.name)
 
 
 def summarise(

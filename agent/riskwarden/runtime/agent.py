@@ -27,6 +27,7 @@ from riskwarden.runtime.inspection import Inspector, Look, ProjectCopy
 from riskwarden.runtime.intake import no_room_for
 from riskwarden.runtime.partition import Partition
 from riskwarden.runtime.reloading import Reloader
+from riskwarden.state.project import Project
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.base import seconds
 from riskwarden_schemas.events import ANY_PROJECT, Event, Retirement
@@ -189,6 +190,10 @@ class Agent:
         for start in range(0, len(names), _COPIES_AT_ONCE):
             seen |= self._inspector.look_at(self._copies(names[start : start + _COPIES_AT_ONCE], 0), look)
         return seen
+
+    def outline(self, projects: Sequence[Project], time: datetime) -> dict[str, ProjectStatus]:
+        """Scores a request's own projects, without rescues and track records."""
+        return self._inspector.outline(projects, time)
 
     def audit(self, project: str | None = None) -> list[Transition]:
         """The committed trail."""

@@ -15,12 +15,15 @@ from riskwarden.state.portfolio import Portfolio
 from riskwarden.state.project import Project
 from riskwarden.state.records import Record
 from riskwarden_schemas.events import Retirement
+from riskwarden_schemas.status import ProjectStatus
 
 T = TypeVar("T")
 Look = Callable[[Project, Scorer, datetime], T]
 
 _KEPT_COPIES = 16
 _COMMIT_SECONDS = 10
+# Scoring together costs less, but other requests wait for each batch.
+_SCORING_BATCH = 32
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(list[Record]).decode
 
@@ -104,3 +107,10 @@ class Inspector:
                 if project := copy.project():
                     seen[copy.name] = look(project, self.scorer, self._clock())
         return seen
+
+    def outline(self, projects: Sequence[Project], time: datetime) -> dict[str, ProjectStatus]:
+        scorer, statuses = self.scorer.in_outline(schedule_only=False), dict[str, ProjectStatus]()
+        for start in range(0, len(projects), _SCORING_BATCH):
+            with self._lock:
+                statuses |= scorer.score(projects[start : start + _SCORING_BATCH], time)
+        return statuses

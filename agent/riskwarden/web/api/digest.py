@@ -11,11 +11,12 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from riskwarden.digest.period import DigestQuery
-from riskwarden.digest.portfolio import assemble, status_then, summarise
+from riskwarden.digest.portfolio import assemble, project_then, summarise
 from riskwarden.errors import InputError
 from riskwarden.web.replicas import from_peers, require_complete
 from riskwarden.web.requests import agent_of, json_response, read_query
 from riskwarden_schemas.config.base import seconds
+from riskwarden_schemas.status import ProjectStatus
 from riskwarden_schemas.status.digest import Digest, ProjectDigest
 
 _PART_PATH = "/replica/digest"
@@ -52,11 +53,14 @@ def _own_part(request: Request, only: str | None, since: datetime) -> list[Proje
     agent = agent_of(request)
     require_complete(request)
     agent.await_writes()
+
+    def pasts(names: list[str]) -> dict[str, ProjectStatus | None]:
+        projects = agent.inspect_all(lambda project, *_: project_then(project, since), names)
+        return dict.fromkeys(projects) | agent.outline([each for each in projects.values() if each], since)
+
     return summarise(
         {name: status for name, status in agent.statuses().items() if only in (None, name)},
-        lambda names: agent.inspect_all(
-            lambda project, scorer, _: status_then(project, scorer, since), names
-        ),
+        pasts,
         agent.audit(only),
         agent.config,
         since,
