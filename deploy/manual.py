@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from riskwarden.signals.catalogue import CATALOGUE, SIGNALS
 from riskwarden.signals.entries import Signal
-from riskwarden.signals.scales import Moment, Scale, Seconds
+from riskwarden.signals.scales import Dates, Scale, Seconds
 
 _GENERATED = re.compile(r"(<!--(?!end)(\S+)-->\n).*?(?=<!--end-->)", re.DOTALL)
 _PAGE = """<!doctype html>
@@ -69,6 +69,6 @@ def _margin(scale: Scale) -> str:
         return f"clear for {scale.clear_seconds / 3600:g} h"
     if scale.relative_margin:
         return f"{scale.relative_margin:.0%} of it"
-    if isinstance(scale, Moment):
+    if isinstance(scale, Dates):
         return Seconds().show(scale.margin)
     return scale.show(scale.margin) if scale.margin else "none"

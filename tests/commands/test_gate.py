@@ -45,6 +45,11 @@ def release(*issues, **fields):
 
 GREEN, RED = [ci_run(1), ci_run(2)], [ci_run(1), ci_run(2, ["a"])]
 DONE, TASK, BUG = ("task", "done"), ("task", "todo"), ("bug", "doing")
+SHARED = [
+    *release(DONE),
+    event("milestone", START, id="s", name="2.0"),
+    event("issue", START, id="APP-1", state="todo", milestones=["s"], team="app"),
+]
 SILENCE = {"name": "quiet", "when": {"signal": "silence", "above": "1m", "source": "tests"}}
 LATER = event("issue", START + timedelta(days=1), id="9", state="todo")
 
@@ -72,6 +77,9 @@ LATER = event("issue", START + timedelta(days=1), id="9", state="todo")
         ([*GREEN, *grave_risk()], {}, {"gate": {"ignore": ["risks"]}}, "pass", "green"),
         ([*GREEN, grave_risk()[1]], {}, {}, "unknown", "R1"),
         ([*release(DONE), *grave_risk(milestones=["x"])], {"milestone": "r"}, {}, "pass", "no open"),
+        ([*release(DONE), *grave_risk(milestones=["R"])], {"milestone": "r"}, {}, "fail", "R1"),
+        (SHARED, {"milestone": "r"}, {}, "fail", "1 open issue: APP-1"),
+        (SHARED, {"milestone": "2.0"}, {}, "fail", "1 open issue: APP-1"),
         (release(DONE), {}, {}, "unknown", "nothing to judge"),
         (release(), {"milestone": "r"}, {}, "unknown", "no work"),
         (release(DONE, TASK), {"milestone": "2.0"}, {}, "fail", "1 open issue: WEB-1"),

@@ -151,3 +151,12 @@ def test_a_plan_that_cannot_work_is_refused_without_quoting_secrets(plan, messag
     with pytest.raises((InputError, msgspec.ValidationError), match=message) as refusal:
         configured(plan)
     assert "s3cr3t" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(("limit", "made"), [("2026-03-22", 1), ("2026-03-23", 0)])
+def test_dates_are_days_in_the_calendars_zone(limit, made):
+    plan = f"name: a, when: {{signal: finish_p85, above: '{limit}'}}"
+    runner = PlanRunner(configured(plan, more="calendar: {timezone: America/Los_Angeles}"))
+    runner.show(sprint(0.2, finish_p85=NOW.replace(day=24, hour=3)))
+    said = SPRINT + "is 85% likely to finish by 2026-03-23 (the limit is 2026-03-22)"
+    assert [each.summary for each in runner.made] == [said] * made

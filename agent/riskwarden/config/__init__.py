@@ -51,7 +51,7 @@ def parse_config(path: Path, content: bytes) -> Config:
     try:
         config = to_config(content)
         check_plans(config)
-        gate_criteria(config.gate)
+        gate_criteria(config)
     except (OSError, ValueError, InputError) as error:
         raise InputError(f"{path}: {error}") from None
     if config.models is not None:

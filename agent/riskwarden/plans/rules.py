@@ -39,11 +39,11 @@ class Rule:
     def __init__(self, plan: Plan, config: Config) -> None:
         self.plan = plan
         self.name = plan.name
-        self.criterion = Criterion(plan.when)
+        self.criterion = Criterion(plan.when, config.calendar)
         self.signal, self.when = self.criterion.signal, self.criterion.limit
         self.selects, self.read = self.criterion.selects, self.criterion.read
         self.subject = self.signal.subject
-        self.clear = _clear(plan.clear, self.when, self.signal.scale)
+        self.clear = _clear(plan.clear, self.when, self.criterion.scale)
         self.hold = seconds(plan.hold)
         self.clear_hold = (
             self.signal.scale.clear_seconds if plan.clear.hold is None else seconds(plan.clear.hold)

@@ -3,15 +3,17 @@
 import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from difflib import get_close_matches
 from fnmatch import translate
 from typing import Any, NamedTuple
 
+from riskwarden.forecasts.delivery.calendar import WorkingTime
 from riskwarden.signals.catalogue import SIGNALS
-from riskwarden.signals.scales import Flag, Scale, Words
+from riskwarden.signals.scales import Dates, Flag, Scale, Words
 from riskwarden_schemas.config.plans import Comparison, Condition
+from riskwarden_schemas.config.success import Calendar
 from riskwarden_schemas.status import ProjectStatus
 
 _OPERATORS: dict[str, Callable[[float, float], bool]] = {
@@ -47,15 +49,18 @@ class Reading(NamedTuple):
 class Criterion:
     """Raises ValueError for a condition that cannot work. `place` is its key in the configuration."""
 
-    def __init__(self, when: Condition, place: str = "when") -> None:
+    def __init__(self, when: Condition, calendar: Calendar, place: str = "when") -> None:
         if when.signal not in SIGNALS:
             near = get_close_matches(when.signal, SIGNALS, 1)
             hint = f"did you mean {near[0]}?" if near else f"choose from {', '.join(SIGNALS)}"
             raise ValueError(f"`{place}.signal` {when.signal!r} is not a signal: {hint}")
         self.signal = signal = SIGNALS[when.signal]
         self._check_options(when, place)
-        limit = read_limit(place, when, signal.scale)
-        if limit is None and not isinstance(signal.scale, Flag):
+        self.scale = signal.scale
+        if isinstance(self.scale, Dates):
+            self.scale = replace(self.scale, zone=WorkingTime(calendar).zone)
+        limit = read_limit(place, when, self.scale)
+        if limit is None and not isinstance(self.scale, Flag):
             raise ValueError(f"`{place}` needs one of {', '.join(_OPERATORS)}")
         self.limit = limit or Limit("at_least", 1)
         self._by = getattr(when, signal.by or "", None) or signal.default
@@ -83,13 +88,13 @@ class Criterion:
         highest = None
         for read in self._readers:
             if (known := read(about)) is not None:
-                value = self.signal.scale.number(known)
+                value = self.scale.number(known)
                 highest = value if highest is None else max(highest, value)
         return highest
 
     def sentence(self, subject: str, about: Any, value: float, *, with_limit: bool = True) -> str:
         """Such as "Sprint 12 is 21% likely to end on schedule (the limit is 30%)"."""
-        scale, says, threshold = self.signal.scale, self.signal.says, self.limit.threshold
+        scale, says, threshold = self.scale, self.signal.says, self.limit.threshold
         template = says if isinstance(says, str) else says(about)
         # Rounding must not make a value look equal to the threshold that it crossed.
         digits = next((n for n in range(3, 17) if scale.show(value, n) != scale.show(threshold, n)), 3)

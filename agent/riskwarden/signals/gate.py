@@ -12,6 +12,8 @@ from riskwarden.errors import InputError
 from riskwarden.formatting import counted, duration, some_of
 from riskwarden.signals.catalogue import SIGNALS
 from riskwarden.signals.conditions import Criterion, subject_title
+from riskwarden.state.register import name_key
+from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.gate import GateCheck, GateSettings
 from riskwarden_schemas.config.plans import Condition
 from riskwarden_schemas.events import Issue
@@ -47,13 +49,15 @@ class GateQuery(Struct, forbid_unknown_fields=True):
         return self.names_tests or bool(self.milestone)
 
 
-class Detail(Struct):
+class GateDetail(Struct):
     """What a query needs beyond the status."""
 
     health: TestHealth | None = None
     waiting: bool = False
     late_suites: list[str] = []
     milestone: str | None = None
+    # Several, for a release that teams share.
+    ids: tuple[str, ...] = ()
     open_issues: list[Issue] = []
     max_open_bugs: int | None = None
 
@@ -63,19 +67,20 @@ class _Check(NamedTuple):
     reason: str
 
 
-def gate_criteria(settings: GateSettings) -> list[Criterion]:
+def gate_criteria(config: Config) -> list[Criterion]:
+    settings = config.gate
     own = {condition.signal for condition in settings.fail_when}
     kept = [
         when for check, when in _DEFAULTS.items() if check not in settings.ignore and when.signal not in own
     ]
     try:
-        return [Criterion(when, "gate.fail_when") for when in (*kept, *settings.fail_when)]
+        return [Criterion(when, config.calendar, "gate.fail_when") for when in (*kept, *settings.fail_when)]
     except ValueError as error:
         raise InputError(str(error)) from None
 
 
-def gather(project: "Project", scorer: "Scorer", now: datetime, query: GateQuery) -> Detail:
-    detail = Detail()
+def gather(project: "Project", scorer: "Scorer", now: datetime, query: GateQuery) -> GateDetail:
+    detail = GateDetail()
     if query.names_tests:
         health = partial(scorer.tests.health, project, now, query.branch, query.suite)
         detail.health = health(run=query.run, commit=query.commit)
@@ -85,19 +90,12 @@ def gather(project: "Project", scorer: "Scorer", now: datetime, query: GateQuery
             detail.late_suites = _late_suites(detail.health, query, health)
             detail.waiting = bool(detail.late_suites)
     if query.milestone:
-        backlog = project.backlog
-        backlog.settle()
-        milestones = {key: versions[-1] for key, versions in backlog.milestones.items() if versions}
-        named = [key for key, each in milestones.items() if each.name == query.milestone and not each.dropped]
-        keys = [query.milestone] if query.milestone in milestones else sorted(named)
-        if len(keys) != 1:
-            cause = f"give one of the ids {some_of(keys)}" if keys else "there is none of that id or name"
-            raise InputError(f"milestone {query.milestone!r}: {cause}")
-        detail.milestone, detail.max_open_bugs = keys[0], milestones[keys[0]].max_open_bugs
-        issues = (versions[-1] for _, versions in sorted(backlog.issues.items()))
-        detail.open_issues = [
-            each for each in issues if each.state in ("todo", "doing") and keys[0] in (each.milestones or ())
-        ]
+        history, moment = scorer.delivery.history(project), project.moment(now)
+        detail.milestone = key = history.find(query.milestone, moment)
+        version = history.version_at(key, moment)
+        detail.ids, detail.max_open_bugs = history.ids(key), version.event.max_open_bugs if version else None
+        issues = (each for _, each in sorted(project.backlog.open_issues.items()))
+        detail.open_issues = [each for each in issues if set(each.milestones or ()) & set(detail.ids)]
     return detail
 
 
@@ -119,9 +117,10 @@ def _late_suites(health: TestHealth, query: GateQuery, as_of: Callable[..., Test
     return sorted(row.suite or "(unnamed)" for row in others if row.run in shared_runs)
 
 
-def decide(status: ProjectStatus, detail: Detail, settings: GateSettings) -> GateAnswer:
+def decide(status: ProjectStatus, detail: GateDetail, config: Config) -> GateAnswer:
+    settings = config.gate
     checks = [
-        *_conditions(_narrowed(status, detail), detail, settings),
+        *_conditions(_narrowed(status, detail), gate_criteria(config)),
         *_plans(status, detail, settings),
         *_work(status, detail, settings),
         *_doubts(status, detail, settings),
@@ -136,21 +135,21 @@ def decide(status: ProjectStatus, detail: Detail, settings: GateSettings) -> Gat
     return GateAnswer(verdict=verdict, reasons=[*shown], settings=settings, waiting=detail.waiting)
 
 
-def _narrowed(status: ProjectStatus, detail: Detail) -> ProjectStatus:
+def _narrowed(status: ProjectStatus, detail: GateDetail) -> ProjectStatus:
     """With the tests and the milestone that were asked for, and the open risks that threaten it."""
     risks = [risk for risk in status.risks if risk.status == "open"]
     milestones = status.milestones
     if (key := detail.milestone) is not None:
         milestones = {key: milestones[key]} if key in milestones else {}
-        names = {key, *(each.name for each in milestones.values())}
-        risks = [risk for risk in risks if not risk.milestones or not names.isdisjoint(risk.milestones)]
+        names = set(map(name_key, [*detail.ids, *(each.name or key for each in milestones.values())]))
+        risks = [risk for risk in risks if not risk.milestones or names & set(map(name_key, risk.milestones))]
     return replace(
         status, test_health=detail.health or status.test_health, milestones=milestones, risks=risks
     )
 
 
-def _conditions(status: ProjectStatus, detail: Detail, settings: GateSettings) -> Iterator[_Check]:
-    for criterion in gate_criteria(settings):
+def _conditions(status: ProjectStatus, criteria: list[Criterion]) -> Iterator[_Check]:
+    for criterion in criteria:
         signal = criterion.signal
         readings = list(criterion.readings(status, status.time))
         for subject, about, value, holds in readings:
@@ -171,7 +170,7 @@ def _conditions(status: ProjectStatus, detail: Detail, settings: GateSettings) -
             yield _Check("pass", criterion.sentence(subject, about, value or 0))
 
 
-def _plans(status: ProjectStatus, detail: Detail, settings: GateSettings) -> Iterator[_Check]:
+def _plans(status: ProjectStatus, detail: GateDetail, settings: GateSettings) -> Iterator[_Check]:
     severities = {severity.casefold() for severity in settings.severities}
     for plan in status.plans:
         if plan.state != "firing" or (plan.severity or "").casefold() not in severities:
@@ -184,7 +183,7 @@ def _plans(status: ProjectStatus, detail: Detail, settings: GateSettings) -> Ite
         )
 
 
-def _work(status: ProjectStatus, detail: Detail, settings: GateSettings) -> Iterator[_Check]:
+def _work(status: ProjectStatus, detail: GateDetail, settings: GateSettings) -> Iterator[_Check]:
     if detail.milestone is None:
         return
     milestone, limit = status.milestones.get(detail.milestone), detail.max_open_bugs
@@ -207,7 +206,7 @@ def _listed(issues: list[Issue], noun: str) -> str:
     return f"{counted(len(keys), noun)}: {some_of(keys)}" if keys else f"no {noun}"
 
 
-def _doubts(status: ProjectStatus, detail: Detail, settings: GateSettings) -> Iterator[_Check]:
+def _doubts(status: ProjectStatus, detail: GateDetail, settings: GateSettings) -> Iterator[_Check]:
     """No condition can make a pass of old or missing evidence."""
     health = detail.health or status.test_health
     if "tests" not in settings.ignore and health and (health.state == "unknown" or health.stale):

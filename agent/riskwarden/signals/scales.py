@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime, time, tzinfo
 from typing import Any
 
 import msgspec
@@ -128,7 +128,10 @@ class Hours(Scale):
         return "a number of hours"
 
 
-class Moment(Scale):
+@dataclass(frozen=True)
+class Dates(Scale):
+    zone: tzinfo = UTC
+
     def number(self, known: datetime) -> float:
         return known.timestamp()
 
@@ -136,20 +139,20 @@ class Moment(Scale):
         return super().parse(str(threshold))
 
     def show(self, value: float, digits: int = 3) -> str:
-        return datetime.fromtimestamp(value, UTC).strftime(
-            "%Y-%m-%d" if digits <= 3 else "%Y-%m-%d %H:%M UTC"
+        return datetime.fromtimestamp(value, self.zone).strftime(
+            "%Y-%m-%d" if digits <= 3 else "%Y-%m-%d %H:%M %Z"
         )
 
     def publish(self, value: float) -> str:
         return datetime.fromtimestamp(value, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
     def expected(self) -> str:
-        return "a date such as 2026-06-30 (its end in UTC), or a time with its zone"
+        return "a date such as 2026-06-30 (its end in `calendar.timezone`), or a time with its zone"
 
     def _from_text(self, text: str) -> float:
         moment = parse_day_or_time(text)
         if not isinstance(moment, datetime):
-            moment = datetime.combine(moment, time(23, 59, 59), UTC)
+            moment = datetime.combine(moment, time(23, 59, 59), self.zone)
         return moment.timestamp()
 
 
@@ -201,4 +204,4 @@ class Flag(Scale):
 AMOUNT = Scale(relative_margin=0.1)
 CHANCE = Share(margin=0.05)
 FLAG = Flag()
-MOMENT = Moment(margin=2 * DAY, high=datetime(9000, 1, 1, tzinfo=UTC).timestamp())
+MOMENT = Dates(margin=2 * DAY, high=datetime(9000, 1, 1, tzinfo=UTC).timestamp())

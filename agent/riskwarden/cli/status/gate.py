@@ -14,7 +14,7 @@ from riskwarden.cli.options import AgentUrl, AsJson, ConfigFile, print_json
 from riskwarden.cli.questions import HistoryFiles, Question, require_project
 from riskwarden.config import load_config
 from riskwarden.errors import InputError, RiskwardenError, UnavailableError
-from riskwarden.signals.gate import Detail, GateQuery, decide, gather
+from riskwarden.signals.gate import GateDetail, GateQuery, decide, gather
 from riskwarden_schemas.config.gate import GateSettings
 from riskwarden_schemas.status.gate import GateAnswer
 
@@ -78,12 +78,12 @@ def judge_files(question: Question, query: GateQuery) -> GateAnswer:
     from riskwarden.replay import fold_until, replay
 
     events, moment = question.history(query.project)
-    scorer, detail = Scorer.from_config(question.config), Detail()
+    scorer, detail = Scorer.from_config(question.config), GateDetail()
     statuses = replay(events, question.config, scorer, moment).projects
     require_project(query.project, statuses)
     if query.needs_detail:
         detail = gather(fold_until(events, moment).projects[query.project], scorer, moment, query)
-    return decide(statuses[query.project], detail, question.config.gate)
+    return decide(statuses[query.project], detail, question.config)
 
 
 def _print(answer: GateAnswer) -> None:
