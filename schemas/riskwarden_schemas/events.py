@@ -115,10 +115,11 @@ class TestRun(BaseEvent, tag="test_run", gc=False):
 
 
 class Failure(BaseEvent, tag="failure", gc=False):
-    """A failure, `interval` seconds of execution after the previous one."""
+    """A failure, `interval` seconds of execution after the previous one, and `quiet` before the present."""
 
     id: Name
     interval: Amount
+    quiet: Amount = 0
 
 
 class Assessment(BaseEvent, tag="assessment", gc=False):

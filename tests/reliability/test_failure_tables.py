@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime
 
 import pytest
 from openpyxl import Workbook
@@ -6,8 +7,15 @@ from openpyxl import Workbook
 from riskwarden.errors import InputError, TooLargeError
 from riskwarden.forecasts.models import Models
 from riskwarden.forecasts.reliability.fitted import FittedNetwork
+from riskwarden.forecasts.reliability.observation import observe
+from riskwarden.forecasts.reliability.series import observe_series
 from riskwarden.sources.failures.tables import failure_events, is_header, read_failure_table
+from riskwarden.sources.options import ReadOptions
+from riskwarden.sources.table_files import table_events
 from riskwarden.sources.tables import read_table
+from riskwarden.state.portfolio import Portfolio
+from riskwarden.state.timeline import Timeline
+from riskwarden_schemas.config import Config
 from tests.support.needs import PAPERS
 from tests.support.processes import run
 from tests.support.reliability import START, failures, scored
@@ -168,3 +176,20 @@ def test_a_censored_row_is_time_without_a_failure(text, tmp_path):
     (tmp_path / "f.csv").write_text(text)
     table = read_failure_table(tmp_path / "f.csv")
     assert (table.intervals, table.quiet) == ([10, 25, 45], 20)
+
+
+def test_the_quiet_time_at_the_end_counts_in_a_project_too(tmp_path):
+    def send_and_read(portfolio, quiet):
+        rows = "".join(f"2026-03-{day:02} 12:00,0\n" for day in (1, 2, 4, 5, 8, 9, 11))
+        (path := tmp_path / "f.csv").write_text(f"date,censored\n{rows}2026-03-{11 + quiet} 12:00,1\n")
+        portfolio.apply(table_events(path.read_bytes(), "f.csv", ReadOptions(Config(), now, "p")))
+        table = read_failure_table(path)
+        return observe_series(table.intervals, table.quiet, table.failures).quiet()
+
+    now, portfolio, restored = datetime(2026, 4, 1, tzinfo=UTC), Portfolio(), Portfolio()
+    for days in (9, 12):
+        assert send_and_read(portfolio, days) == days * 86400
+        assert observe(portfolio.projects["p"], "failures", (), now, Timeline()).quiet() == days * 86400
+    portfolio.projects["p"].failures.age(now)
+    restored.apply(list(portfolio.projects["p"].records()))
+    assert observe(restored.projects["p"], "failures", (), now, Timeline()).quiet() == 12 * 86400

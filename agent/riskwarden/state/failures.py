@@ -23,6 +23,7 @@ class FailuresSummary(BaseEvent, tag="failures_summary"):
     positions: list[float]
     # The timestamp and interval of each that is kept.
     kept: tuple[tuple[float, float], ...] = ()
+    quiet: float = 0
 
 
 class Failures:
@@ -30,7 +31,7 @@ class Failures:
         self.revision = 0
         self._by_id: dict[str, Failure] = {}
         self._aged = AgedIds()
-        self._last_aged: tuple[str, datetime] | None = None
+        self._last_aged: tuple[str, datetime, float] | None = None
         self._origin, self._aged_times, self._aged_intervals = 0.0, array("d"), array("d")
         self._ordered: list[Failure] = []
         # New and replaced events that `_ordered` and the timeline do not reflect yet.
@@ -58,7 +59,7 @@ class Failures:
     def restore(self, summary: FailuresSummary) -> bool:
         """Takes the summary that `records` yields first."""
         self._aged = AgedIds(summary.ids)
-        self._last_aged = summary.project, summary.time
+        self._last_aged = summary.project, summary.time, summary.quiet
         undated = [(summary.time.timestamp(), end - start) for start, end in pairwise(summary.positions)]
         self._keep(summary.positions[0], [*undated, *summary.kept])
         self.revision += 1
@@ -79,21 +80,30 @@ class Failures:
             self._moved = []
         return self._timeline
 
+    def clock(self) -> float:
+        """The seconds of execution so far, with those that have passed since the last failure."""
+        end, aged = self.timeline().positions[-1], self._last_aged
+        if self._ordered and not (aged and self._ordered[-1].time < aged[1]):
+            return end + self._ordered[-1].quiet
+        return end + (aged[2] if aged else 0)
+
     def age(self, cutoff: datetime) -> None:
         self.timeline()
         old = self._ordered[: bisect_left(self._ordered, cutoff, key=time_of)]
         if not old:
             return
         self._aged.add(each.id for each in old)
-        self._last_aged = max(filter(None, [self._last_aged, (old[-1].project, old[-1].time)]))
+        if not self._last_aged or old[-1].time >= self._last_aged[1]:
+            self._last_aged = old[-1].project, old[-1].time, old[-1].quiet
         aged = self._among_aged(old)
         *_, origin = accumulate((interval for _, interval in aged[:-KEPT_FAILURES]), initial=self._origin)
         self._keep(origin, aged[-KEPT_FAILURES:])
 
     def records(self) -> Iterator[FailuresSummary | Failure]:
         if self._last_aged:
+            project, time, quiet = self._last_aged
             kept = tuple(self._among_aged(()))
-            yield FailuresSummary(*self._last_aged, list(self._aged.digests), [self._origin], kept)
+            yield FailuresSummary(project, time, list(self._aged.digests), [self._origin], kept, quiet)
         yield from self._by_id.values()
 
     def _among_aged(self, failures: Iterable[Failure]) -> list[tuple[float, float]]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msgspec.structs import astuple
 
-from riskwarden_schemas.events import BaseEvent, Issue
+from riskwarden_schemas.events import BaseEvent, Failure, Issue
 
 E = TypeVar("E", bound=BaseEvent)
 
@@ -34,12 +34,14 @@ def insert_version(versions: list[E], event: E) -> bool:
     return True
 
 
-def _content(event: BaseEvent) -> tuple[tuple[int, ...], list[tuple[bool, str]]]:
-    rank: tuple[int, ...] = ()
+def _content(event: BaseEvent) -> tuple[tuple[float, ...], list[tuple[bool, str]]]:
+    rank: tuple[float, ...] = ()
     if isinstance(event, Issue):
         # Of two readings of one moment, the better informed wins, so that importing again mends a guess.
         state = _STATE_RANK[event.state]
         rank = (event.state == "dropped", event.key is not None, -len(event.guessed), state)
+    elif isinstance(event, Failure):
+        rank = (event.quiet,)
     return rank, [(value is not None, _spelling(value)) for value in astuple(event)]
 
 

@@ -59,7 +59,7 @@ def observe(
     if source == "failures":
         timeline = project.failures.timeline()
         count = project.failures.count
-        return Observation(timeline, count, timeline.positions[-1]) if count else None
+        return Observation(timeline, count, project.failures.clock()) if count else None
     reports = bug_reports(project)
     if not reports.times:
         return Observation(reports.timeline, 0, 0.0) if any(reports.drops) else None

@@ -57,12 +57,13 @@ def failure_events(
     failures = _read(table, layout, day_first, zone)
     unit = 1.0 if failures.unit or layout.clock is None else seconds_per_unit(table, layout.clock)
     intervals = [0.0, *failures.intervals] if failures.times else [each * unit for each in failures.intervals]
-    if max(intervals, default=0) > _LONGEST_EVENT_INTERVAL:
+    quiet = failures.quiet * unit
+    if max([quiet, *intervals]) > _LONGEST_EVENT_INTERVAL:
         raise InputError(f"{table.name}: an interval is longer than {_LONGEST_EVENT_INTERVAL:g} seconds")
     name = Path(table.name.removesuffix(".gz")).stem[:200]
     times = failures.times or [time] * len(intervals)
     return [
-        Failure(project, when, f"table:{name}:{number:07}", interval)
+        Failure(project, when, f"table:{name}:{number:07}", interval, quiet * (number == len(times)))
         for number, (when, interval) in enumerate(zip(times, intervals, strict=True), 1)
     ]
 
