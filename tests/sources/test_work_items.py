@@ -93,3 +93,13 @@ def test_a_later_table_overrules_an_earlier_one():
 def test_a_jira_export_keeps_its_own_reader():
     *_, last = read("Issue key,Status,Created,Resolved\nWEB-1,Done,@02,@05\n")
     assert (last.project, last.state) == ("WEB", "done")
+
+
+def test_a_status_whose_meaning_is_not_known_is_reported():
+    events = read(
+        f"{HEADER}1,Parked,@02,,\n2,Handed over,@02,,@05\n3,Done,@02,,@05\n4,Active,@02,,\n5,,@02,,\n"
+    )
+    assert {each.key: each.guessed for each in events if each.guessed} == {
+        "1": ("jira.statuses:todo:Parked",),
+        "2": ("jira.statuses:done:Handed over",),
+    }

@@ -11,7 +11,7 @@ from riskwarden.sources.jira import workflow
 from riskwarden.sources.options import DEFAULT_PROJECT, ReadOptions
 from riskwarden.sources.tables import Table, is_missing
 from riskwarden.sources.tables.cells import quoted
-from riskwarden.sources.trackers.meanings import role_of
+from riskwarden.sources.trackers.meanings import Guesses, guess, role_of
 from riskwarden.sources.values import estimate, is_among, title
 from riskwarden.sources.values.names import plain
 from riskwarden.sources.work_items.columns import find_columns
@@ -57,10 +57,11 @@ class _WorkItems:
         names, dues = self._texts("release"), self._times("release_due", may_lie_ahead=True)
         releases: dict[str, Milestone] = {}
         for row, key in self._keys():
-            role, _ = role_of("jira", types[row], sources)
+            role, guessed = role_of("jira", types[row], sources)
             if role != "task" and role != "bug":
                 continue
-            history = self._history(row)
+            state, doubts = self._state(row)
+            history = self._history(row, state)
             first, release = min(history), None
             if name := names[row][:_MAX_ID_LENGTH]:
                 new = Milestone(project or DEFAULT_PROJECT, first, name, name=name, kind="release")
@@ -82,6 +83,7 @@ class _WorkItems:
                 key=key,
                 url=title(urls[row]),
                 team=title(teams[row]),
+                guessed=guessed + doubts,
             )
             yield from (replace(issue, time=time, state=state) for time, state in history.items())
         yield from releases.values()
@@ -100,9 +102,9 @@ class _WorkItems:
             elif self._table.rows[first] != self._table.rows[row]:
                 raise self._error(row, place, f"{quoted(key)} is also on line {self._table.lines[first]}")
 
-    def _history(self, row: int) -> dict[datetime, IssueState]:
+    def _history(self, row: int, state: IssueState) -> dict[datetime, IssueState]:
         """In order of time. Of several steps at one moment, the last holds."""
-        state, updated = self._state(row), self._updated[row]
+        updated = self._updated[row]
         ended = self._cancelled[row] or self._done[row]
         if state == "done" and not (ended or updated):
             raise self._error(row, self._columns["done"], "its status says that it is done, but not when")
@@ -128,23 +130,20 @@ class _WorkItems:
             history[self._options.now] = state
         return history
 
-    def _state(self, row: int) -> IssueState:
+    def _state(self, row: int) -> tuple[IssueState, Guesses]:
         """Dates decide, unless the status says that the item was given up or reopened."""
-        status, resolution, sources = (
-            self._statuses[row],
-            self._resolutions[row],
-            self._options.config.sources,
-        )
-        said = workflow.state_of(status, None, resolution, sources.jira)[0] if status or resolution else None
+        status, resolution = self._statuses[row], self._resolutions[row]
+        meaning, guesses = workflow.state_of(status, None, resolution, self._options.config.sources.jira)
+        said = meaning if status or resolution else None
         if said == "dropped" or self._cancelled[row] or is_among(status, _REMOVED):
-            return "dropped"
+            return "dropped", guesses if said == "dropped" and not self._cancelled[row] else ()
         if is_among(status, _IN_PROGRESS):
-            return "doing"
+            return "doing", ()
         if said == "done" or (self._done[row] and said != "todo"):
-            return "done"
-        return (
-            "doing" if self._started[row] or (said == "doing" and "started" not in self._columns) else "todo"
-        )
+            return "done", guess("jira.statuses", "done", status) if guesses and said != "done" else guesses
+        begun = self._started[row] or (said == "doing" and "started" not in self._columns)
+        state: IssueState = "doing" if begun else "todo"
+        return state, guess("jira.statuses", state, status) if guesses else ()
 
     def _texts(self, field: WorkItemField) -> list[str]:
         if field not in self._columns:
