@@ -9,6 +9,7 @@ from riskwarden.cli.status.view import print_status
 from riskwarden_schemas.status import Status
 from riskwarden_schemas.status.findings import DataFinding
 from tests.signals.projects import milestone, project
+from tests.support.plans import LATE, PlanRunner, configured, sprint
 from tests.support.statuses import HEALTH, NOW, PLAN, RISK
 
 MIDNIGHT = NOW.replace(day=17, hour=0)
@@ -26,9 +27,9 @@ def screen(monkeypatch):
     monkeypatch.setenv("COLUMNS", "100")
 
 
-def shown(projects, **options):
+def shown(projects, transitions=None, **options):
     with redirect_stdout(io.StringIO()) as output:
-        print_status(Status(rejected=0, projects=projects), **options)
+        print_status(Status(rejected=0, projects=projects, transitions=transitions), **options)
     return [line.rstrip() for line in output.getvalue().splitlines()]
 
 
@@ -56,3 +57,12 @@ def test_much_trouble_fits_a_screen_and_the_rest_is_there_on_request(count):
     assert any("Doubt 0" in line for line in lines)
     everything = "\n".join(shown(projects, everything=True))
     assert "Doubt 8" in everything and f"p{count - 1}" in everything
+
+
+def test_a_long_dry_run_is_counted_and_its_end_listed():
+    runner = PlanRunner(configured(LATE))
+    for chance in (0.1, 0.9) * 20:
+        runner.show(sprint(chance), after=3600)
+    short, whole = (shown({}, runner.audit(), everything=each)[1:] for each in (False, True))
+    assert short == ["Times fired: late 20", "The last 12 of 40 transitions (--all):", *whole[-12:]]
+    assert len(whole) == 40

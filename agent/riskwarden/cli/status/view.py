@@ -17,7 +17,7 @@ from riskwarden_schemas.status.milestones import MilestoneStatus
 from riskwarden_schemas.status.plans import Transition
 
 # Without --all, so that the answer fits a screen.
-_DETAILED_PROJECTS, _LISTED_PROJECTS, _SHOWN = 2, 16, 3
+_DETAILED_PROJECTS, _LISTED_PROJECTS, _LISTED_TRANSITIONS, _SHOWN = 2, 16, 12, 3
 # Up to this many, a row may wrap, and --all describes each.
 _FEW_PROJECTS = 8
 _STYLES = {"at-risk": "red", "stale": "magenta", "watch": "yellow", "unknown": "dim", "on-track": "green"}
@@ -37,7 +37,14 @@ def print_status(status: Status, *, everything: bool = False) -> None:
     if status.rejected:
         console.print(f"{status.rejected:,} events were rejected.", style="yellow")
     if status.transitions is not None:
-        print_transitions(status.transitions)
+        transitions = status.transitions
+        if not everything and len(transitions) > _LISTED_TRANSITIONS:
+            firings = Counter(each.plan for each in transitions if each.status == "firing")
+            plans = [f"{plan} {count:,}" for plan, count in firings.most_common()]
+            console.print(plain(f"Times fired: {some_of(plans, _LISTED_TRANSITIONS)}", "bold"))
+            console.print(f"The last {_LISTED_TRANSITIONS} of {len(transitions):,} transitions (--all):")
+            transitions = transitions[-_LISTED_TRANSITIONS:]
+        print_transitions(transitions)
 
 
 def print_transitions(transitions: Sequence[Transition]) -> None:
