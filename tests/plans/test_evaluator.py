@@ -186,6 +186,7 @@ def test_an_upgrade_repeats_no_alarm_that_ended_on_the_due_date(stored_as, made)
     runner.stored = {key: value.replace(b',"format":2', stored_as) for key, value in runner.stored.items()}
     runner.restart()
     assert runner.show(sprint(0.0, state="overdue")) == made
+    assert list(runner.states().values()) == made
 
 
 def test_a_pending_plan_says_when_it_will_fire():

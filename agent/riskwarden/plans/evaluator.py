@@ -189,11 +189,12 @@ class PlanEvaluator:
                 key, value = (rule.name, subject), rule.read(about)
                 watch = unseen.pop(key, None)
                 if value is not None:
-                    known.append(key)
-                    if watch is None and ready and rule.when.holds(value):
+                    if watch is None and rule.when.holds(value):
                         overdue = getattr(about, "state", None) == "overdue"
-                        if not (overdue and (project, *key) in self.trail.ended_when_due):
-                            watch = Watch(project, *key)
+                        if overdue and (project, *key) in self.trail.ended_when_due:
+                            continue  # It has had its alarm, and is not `ok` either.
+                        watch = Watch(project, *key) if ready else None
+                    known.append(key)
                     if rule.subject.kind == "feed" and rule.when.threshold >= value:
                         # Silence grows with no event to prompt a review.
                         wake.append(now + timedelta(seconds=min(rule.when.threshold - value, 1e9) + 0.001))
