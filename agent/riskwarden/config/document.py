@@ -17,7 +17,8 @@ MAX_VALUES = 500_000
 _REFERENCE = re.compile(r"\$\{(file:)?([^}]+)\}")
 # What a YAML error quotes of the text. Tokens' names, a tab and single marks of YAML's own may stay.
 _QUOTED = re.compile(r"""('<[a-z ]+>'|'[-,:?{}\[\]`@%]'|'\\t')|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
-_SETTING = re.compile(r"[\w-]{1,32}")
+# Words, as a misspelt setting is and a generated secret is not.
+_SETTING = re.compile(r"(?=.{1,32}$)[A-Za-z][a-z]*(?:(?:[_-][a-z]|[A-Z][a-z]{2})[a-z]*)*")
 _QUOTES = "a value that holds punctuation needs quotes around it"
 
 
