@@ -2,11 +2,10 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from riskwarden.forecasts.tests.health import STALE_AFTER
 from riskwarden.plans.rules import compile_rules
 from riskwarden.signals.thresholds import Thresholds
 from riskwarden_schemas.config import Config
-from tests.signals.projects import GREEN, SILENT_TRACKER, THRESHOLDS, milestone, project
+from tests.signals.projects import GREEN, SILENT_TRACKER, milestone, project
 from tests.support.statuses import CHECK, DAY, HEALTH, NOW, PLAN, RISK, SOURCE
 
 SILENT_TESTS = {"tracker": NOW, "tests": NOW - 6 * DAY}
@@ -63,10 +62,6 @@ ONLY_RISKS = {"milestones": {}, "last_event": {"assessments": NOW}, "test_health
 def test_state(status, grade):
     assert status.state == grade
     assert [finding.grade for finding in status.findings[:1]] == ([] if grade == "on-track" else [grade])
-
-
-def test_tests_turn_stale_and_their_feed_silent_at_once():
-    assert THRESHOLDS.silent_after == STALE_AFTER
 
 
 def test_a_plan_does_not_repeat_a_finding():

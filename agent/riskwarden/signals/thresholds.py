@@ -7,6 +7,7 @@ from typing import Self
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.status.findings import ProjectState
 from riskwarden_schemas.status.risks import RiskLevel
+from riskwarden_schemas.status.tests import SILENT_AFTER
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +21,7 @@ class Thresholds:
     # How far P85 may be past the due date.
     late_days: int = 7
     red_for: timedelta = timedelta(hours=4)
-    silent_after: timedelta = timedelta(days=5)
+    silent_after: timedelta = SILENT_AFTER
     # A tracker may rest between milestones.
     longest_rest: timedelta = timedelta(days=30)
 

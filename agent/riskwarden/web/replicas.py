@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 FORWARDED = "X-Riskwarden-Forwarded"
 # The answer says whose they are, such as `0 3 5/12`, because an address may lead to another replica.
 _PARTITIONS = "X-Riskwarden-Partitions"
-_WATCH_SECONDS = 0.5
+_WATCH_SECONDS, _PATIENCE = 0.5, 20
 _ADVERTISE = "If this lasts, give each replica an `http.listen` or `http.advertise` that the others can reach"
 # Apart from the threads that take in events and serve metrics, which slow questions would use up.
 _questions = ThreadPoolExecutor(32, "question")
@@ -96,12 +96,12 @@ def require_complete(request: Request) -> None:
         )
 
 
-async def from_peers(request: Request, path: str, shape: type[T]) -> list[T]:
+async def from_peers(request: Request, path: str, shape: type[T], seconds: float = _PATIENCE) -> list[T]:
     """Raises UnavailableError unless they and this replica together answer for every partition."""
     if FORWARDED in request.headers:
         return []
     roster = agent_of(request).roster
-    answers = await asyncio.gather(*(_read_from(request, peer, path) for peer in roster.peers))
+    answers = await asyncio.gather(*(_read_from(request, peer, path, seconds) for peer in roster.peers))
     answered = set(roster.own)
     for given, answer in zip(roster.peers.values(), answers, strict=True):
         # A replica that is still to be upgraded does not say.
@@ -159,8 +159,8 @@ def _owner_of(request: Request, project: str) -> str | None:
     raise UnavailableError(f"the owner of {project!r} cannot be asked. {_ADVERTISE}")
 
 
-async def _read_from(request: Request, peer: str, path: str) -> httpx.Response:
-    answer = await ask_replica(request.app, "GET", peer + path)
+async def _read_from(request: Request, peer: str, path: str, seconds: float = _PATIENCE) -> httpx.Response:
+    answer = await ask_replica(request.app, "GET", peer + path, seconds=seconds)
     if not answer.is_success:
         raise UnavailableError(f"the replica at {peer} answered {answer.status_code}; try again shortly")
     return answer
@@ -172,7 +172,7 @@ def _partitions_in(answer: httpx.Response, count: int) -> set[int]:
 
 
 async def ask_replica(
-    app: Starlette, method: str, url: str, body: bytes | None = None, seconds: float = 20
+    app: Starlette, method: str, url: str, body: bytes | None = None, seconds: float = _PATIENCE
 ) -> httpx.Response:
     client: httpx.AsyncClient = app.state.replicas
     token = configured_token(app.state.agent.config.http)

@@ -1,6 +1,6 @@
 """The health of a project's tests. Lists are cut short, the most pressing first, and the counts are whole."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -8,6 +8,8 @@ from msgspec import Meta, Struct
 TestState = Literal["green", "red", "unknown"]
 FlakeEvidence = Literal["retry", "same commit", "flipping"]
 USUAL_NAMES, MOST_NAMES = 50, 10_000
+# After this long without an event a feed is silent, and so tests are stale.
+SILENT_AFTER = timedelta(days=5)
 
 
 class HealthQuery(Struct, forbid_unknown_fields=True, omit_defaults=True):

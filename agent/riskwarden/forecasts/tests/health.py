@@ -16,10 +16,9 @@ from riskwarden.state.verdicts import SuiteKey, branch_name, line_of, suite_key
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.status import ProjectStatus
 from riskwarden_schemas.status.findings import DataFinding
-from riskwarden_schemas.status.tests import SuiteHealth, TestHealth, TestState
+from riskwarden_schemas.status.tests import SILENT_AFTER, SuiteHealth, TestHealth, TestState
 
 NAMES_IN_STATUS = 20
-STALE_AFTER = timedelta(days=5)
 # A suite or branch that stopped this long before the latest run is over, and is no longer judged.
 _OVER_AFTER = timedelta(days=30)
 _MAIN_LINES = ("", "trunk", "develop")
@@ -37,7 +36,7 @@ class _Scope(NamedTuple):
     ending: Sequence[Run] = ()
 
 
-class _Memo(NamedTuple):
+class _Judgement(NamedTuple):
     revision: int
     # It holds for any moment after `since`, up to `until`.
     since: datetime
@@ -54,11 +53,11 @@ class TestHealthJudge:
 
     def __init__(self, config: Config) -> None:
         self._branches, self._settings = config.reliability.branches, config.tests
-        self._memos: WeakKeyDictionary[Project, _Memo] = WeakKeyDictionary()
+        self._memos: WeakKeyDictionary[Project, _Judgement] = WeakKeyDictionary()
 
     def annotate(self, projects: Sequence[Project], statuses: Sequence[ProjectStatus], now: datetime) -> None:
         tested = [pair for pair in zip(projects, statuses, strict=True) if pair[0].runs.revision]
-        fresh: dict[Project, _Memo] = {}
+        fresh: dict[Project, _Judgement] = {}
         asked: _Asked = []
         for project, status in tested:
             memo = self._memos.get(project)
@@ -100,13 +99,13 @@ class TestHealthJudge:
         _answer(asked)
         return memo.health
 
-    def _judge(self, project: Project, now: datetime, scope: _Scope, most: int, asked: _Asked) -> _Memo:
+    def _judge(self, project: Project, now: datetime, scope: _Scope, most: int, asked: _Asked) -> _Judgement:
         history, suites = self._select(project, scope)
         if not suites:
             health = TestHealth(state="unknown", note=self._why_no_runs(project, history, *scope[:2]))
             advice = f"{health.note}. Add the main one to `reliability.branches`."
             findings = [DataFinding("unwatched-branch", advice)] if project.runs.branches() else []
-            return _Memo(project.runs.revision, _EARLIEST, _LATEST, health, findings)
+            return _Judgement(project.runs.revision, _EARLIEST, _LATEST, health, findings)
         rules = TestRules(self._settings, project.name)
         tests = NamedTests(rules, now)
         leading = max(suites, key=lambda key: (key[0] in _MAIN_LINES, suites[key].time, key))
@@ -118,7 +117,7 @@ class TestHealthJudge:
             if latest - suite.time > _OVER_AFTER and key != leading:
                 continue
             stale_from = suite.time + (
-                STALE_AFTER if key == leading and not scope.suite else _patience(suite)
+                SILENT_AFTER if key == leading and not scope.suite else _patience(suite)
             )
             changes.append(stale_from)
             rows.append(row := _suite_health(key, suite, tests.add(key, suite), now > stale_from))
@@ -144,7 +143,7 @@ class TestHealthJudge:
         tests.fill(health, most)
         since = max((each for each in changes if each < now), default=_EARLIEST)
         until = min((each for each in changes if each >= now), default=_LATEST)
-        return _Memo(project.runs.revision, since, until, health, tests.findings())
+        return _Judgement(project.runs.revision, since, until, health, tests.findings())
 
     def _select(self, project: Project, scope: _Scope) -> tuple[RunHistory, dict[SuiteKey, Suite]]:
         branch, name, ending = scope
@@ -181,7 +180,7 @@ def _answer(asked: _Asked) -> None:
 def _patience(suite: Suite) -> timedelta:
     """A weekly suite beside quicker ones is not late after five days."""
     gap = suite.time - (suite.previous_time or suite.time)
-    return max(STALE_AFTER, min(1.5 * gap, _OVER_AFTER))
+    return max(SILENT_AFTER, min(1.5 * gap, _OVER_AFTER))
 
 
 def _urgency(row: SuiteHealth) -> int:
