@@ -1,6 +1,6 @@
 # From the repository's root:
-#   docker build -f deploy/Dockerfile -t riskwarden:0.1.0 .
-#   docker build -f deploy/Dockerfile --target trainer -t riskwarden-trainer:0.1.0 .
+#   docker build -f deploy/Dockerfile -t riskwarden:0.2.0 .
+#   docker build -f deploy/Dockerfile --target trainer -t riskwarden-trainer:0.2.0 .
 ARG BASE=python:3.11-slim
 
 FROM ${BASE} AS agent-packages
