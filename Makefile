@@ -27,6 +27,8 @@ models: .venv/.dev
 generated: .venv/.dev
 	$(BIN)/python -m riskwarden_schemas.generate schemas/json
 	$(BIN)/python -m deploy.generate
+	$(BIN)/python -m tests.metrics.test_metrics_page
+	$(BIN)/python -m tests.manual.test_examples
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -23,13 +23,13 @@ def rules(page: str = RULE_SETTINGS["pageUrl"] or PAGE, **overrides: object) -> 
 
 
 def generated_files() -> dict[Path, str]:
-    signals = ROOT / "docs" / "reference" / "signals.md"
     files = {
         RULES: rules(),
         CHART / "rules.yaml": _NOTICE + alerts.template(),
         RUNBOOK: manual.runbook_page((ROOT / "docs" / "runbook.md").read_text()),
-        signals: manual.with_tables(signals.read_text()),
     }
+    for page in (ROOT / "docs" / "reference").glob("*.md"):
+        files[page] = manual.with_tables(page.read_text())
     for name, module in {"portfolio": portfolio, "project": project, "agent": agent}.items():
         text = json.dumps(module.build(), cls=JSONEncoder, indent=2, sort_keys=True)
         files[CHART / "dashboards" / f"{name}.json"] = text + "\n"

@@ -1,15 +1,20 @@
-"""The manual's tables of signals, and the runbook as the page that alerts link to."""
+"""The manual's tables of signals and commands, and the runbook as the page that alerts link to."""
 
 import re
 from collections.abc import Iterable, Mapping
+from importlib import import_module
 
+import typer
 from markdown_it import MarkdownIt
 
+from riskwarden.cli import COMMANDS
 from riskwarden.signals.catalogue import CATALOGUE, SIGNALS
 from riskwarden.signals.entries import Signal
 from riskwarden.signals.scales import Dates, Scale, Seconds
 
 _GENERATED = re.compile(r"(<!--(?!end)(\S+)-->\n).*?(?=<!--end-->)", re.DOTALL)
+# The manual describes these once, for all commands.
+_SHARED_OPTIONS = {"--json", "--config", "--url", "--file", "--at", "--day-first", "--decimal"}
 _PAGE = """<!doctype html>
 <!-- Generated from docs/runbook.md by `python -m deploy.generate`. -->
 <html lang="en">
@@ -25,12 +30,13 @@ _PAGE = """<!doctype html>
 
 
 def with_tables(page: str) -> str:
-    """Fills what follows `<!--thresholds-->`, or a list of subjects' kinds such as `<!--risk,plan-->`."""
+    """Fills what follows `<!--commands-->`, `<!--thresholds-->`, or subjects' kinds: `<!--risk,plan-->`."""
 
     def fill(marked: re.Match[str]) -> str:
         kinds = marked[2].split(",")
         chosen = (signal for kind in kinds for signal in CATALOGUE if signal.subject.kind == kind)
-        return marked[1] + (_thresholds() if kinds == ["thresholds"] else _signals(chosen)) + "\n"
+        table = {"commands": _commands, "thresholds": _thresholds}.get(marked[2], lambda: _signals(chosen))
+        return marked[1] + table() + "\n"
 
     return _GENERATED.sub(fill, page)
 
@@ -38,6 +44,26 @@ def with_tables(page: str) -> str:
 def runbook_page(runbook: str) -> str:
     body = MarkdownIt().enable("table").render(runbook)
     return _PAGE.format(re.sub(r"<h3>(\w+)", lambda name: f'<h3 id="{name[1].lower()}">{name[1]}', body))
+
+
+def _commands() -> str:
+    rows = ["Command | Options | Does", "---|---|---"]
+    for name, module in COMMANDS.items():
+        app = typer.Typer(add_completion=False)
+        app.command(name)(import_module(module).command)
+        command = typer.main.get_command(app)
+        usage = [name]
+        options: list[str] = []
+        for each in command.params:
+            if each.param_type_name == "argument":
+                shown = each.metavar or each.opts[0].upper()
+                usage.append(shown if each.required or "[" in shown else f"[{shown}]")
+            elif each.opts[0] not in _SHARED_OPTIONS:
+                flag = (each.secondary_opts if each.default is True else each.opts)[0]
+                (usage if each.required else options).append(flag)
+        cells = f"`{' '.join(usage)}`", f"`{' '.join(options)}`" if options else "", command.help or ""
+        rows.append(" ".join(" | ".join(cell.replace("|", r"\|") for cell in cells).split()).rstrip("."))
+    return "\n".join(rows) + "\n"
 
 
 def _signals(signals: Iterable[Signal]) -> str:
