@@ -16,7 +16,7 @@ Stage = Literal["absent", "todo", "doing", "reopened", "done", "dropped", "moved
 
 _UNIT = 10**9
 _AMOUNT_BITS, _COUNT_BITS = 100, 30
-_STRIDE = 16
+_STRIDE = 8
 
 
 class Totals(NamedTuple):
@@ -61,6 +61,8 @@ _LAYOUT = [
 ]
 # The last field alone may be negative, so it is not masked.
 _LAYOUT[-1] = (_SHIFTS["added_hours"], -1, True)
+# Masking before shifting spares a copy of the whole integer.
+_COUNT_MASKS = {field: _COUNT << shift for field, shift in _SHIFTS.items()}
 WORKED, JOINED = 1 << _SHIFTS["work"], 1 << _SHIFTS["joined"]
 
 
@@ -76,7 +78,7 @@ def unpack(packed: int) -> Totals:
 
 def count(packed: int, field: str) -> int:
     """One of the counts, for less than `unpack` costs."""
-    return packed >> _SHIFTS[field] & _COUNT
+    return (packed & _COUNT_MASKS[field]) >> _SHIFTS[field]
 
 
 def amount(packed: int, field: str) -> float:
@@ -116,7 +118,7 @@ def charge(before: float, after: float, field: Literal["opening_hours", "added_h
 
 
 class Ledger:
-    __slots__ = ("_changes", "_ordered", "_sums", "_times", "revision")
+    __slots__ = ("_changes", "_ordered", "_sums", "_times", "_total", "revision")
 
     def __init__(self) -> None:
         self.revision = 0
@@ -124,6 +126,7 @@ class Ledger:
         self._changes: list[int] = []
         self._ordered = 0  # So many entries are in order, with one for each time and none empty.
         self._sums = [0]  # The total before every `_STRIDE`th entry.
+        self._total = 0  # Of the ordered entries, since most questions are about the present.
 
     def post(self, time: datetime, change: int) -> None:
         self.revision += 1
@@ -132,9 +135,12 @@ class Ledger:
 
     def at(self, time: datetime) -> int:
         """The packed totals, counting what happened at `time` itself."""
-        if self._ordered != len(self._times):
+        times = self._times
+        if self._ordered != len(times):
             self.tidy()
-        entries = bisect_right(self._times, time)
+        if not times or time >= times[-1]:
+            return self._total
+        entries = bisect_right(times, time)
         block = entries // _STRIDE
         return sum(self._changes[block * _STRIDE : entries], self._sums[block])
 
@@ -144,19 +150,20 @@ class Ledger:
 
     def last_change(self, time: datetime) -> datetime | None:
         """The latest one up to `time`."""
-        self.tidy()
+        if self._ordered != len(self._times):
+            self.tidy()
         entries = bisect_right(self._times, time)
         return self._times[entries - 1] if entries else None
 
     def reached(self, field: str, value: int) -> datetime | None:
         """When a count that never falls first had this value, which is at least 1."""
         self.tidy()
-        shift = _SHIFTS[field]
-        block = bisect_left(self._sums, value, key=lambda packed: packed >> shift & _COUNT) - 1
+        masked, value = _COUNT_MASKS[field].__and__, value << _SHIFTS[field]
+        block = bisect_left(self._sums, value, key=masked) - 1
         packed = self._sums[block]
         for index in range(block * _STRIDE, len(self._times)):
             packed += self._changes[index]
-            if packed >> shift & _COUNT >= value:
+            if masked(packed) >= value:
                 return self._times[index]
         return None
 
@@ -183,3 +190,4 @@ class Ledger:
         del sums[first // _STRIDE + 1 :]
         for end in range(len(sums) * _STRIDE, len(times) + 1, _STRIDE):
             sums.append(sum(changes[end - _STRIDE : end], sums[-1]))
+        self._total = sum(changes[(len(sums) - 1) * _STRIDE :], sums[-1])
