@@ -20,6 +20,8 @@ from riskwarden_schemas.status import ProjectStatus
 from riskwarden_schemas.status.digest import Digest, ProjectDigest
 
 _PART_PATH = "/replica/digest"
+# A large digest takes longer than other questions, and the command waits for two minutes.
+_PEER_SECONDS = 100
 
 
 async def whole_digest(request: Request) -> Digest:
@@ -31,7 +33,7 @@ async def whole_digest(request: Request) -> Digest:
     asked = urlencode({"since": since.isoformat(), "project": query.project or ""})
     own, others = await asyncio.gather(
         run_in_threadpool(_own_part, request, query.project, since),
-        from_peers(request, f"{_PART_PATH}?{asked}", list[ProjectDigest]),
+        from_peers(request, f"{_PART_PATH}?{asked}", list[ProjectDigest], _PEER_SECONDS),
     )
     # While a partition moves, two replicas may both list its projects.
     projects = {each.project: each for part in (own, *others) for each in part}
