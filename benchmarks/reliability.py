@@ -16,7 +16,7 @@ import numpy as np
 
 from riskwarden.forecasts.models import Models
 from riskwarden.forecasts.reliability import ReliabilityForecaster
-from riskwarden.forecasts.reliability.predictor import Predictor
+from riskwarden.forecasts.reliability.predictor import FailurePredictor
 from riskwarden.forecasts.reliability.series import (
     backtest,
     forecast_series,
@@ -181,7 +181,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", type=Path, help="a folder of models to use instead of the shipped ones")
     models = Models(parser.parse_args().models)
-    predictor = Predictor(models)
+    predictor = FailurePredictor(models)
     paths = sorted((FAILURES / "intervals").glob("*.csv"))
     series = {path.stem: read_failure_table(path).intervals for path in paths}
     next_failure(predictor, series)

@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 
 from riskwarden.errors import InputError
 from riskwarden.forecasts.models import Models
-from riskwarden.forecasts.reliability.predictor import Predictor
+from riskwarden.forecasts.reliability.predictor import FailurePredictor
 from riskwarden.forecasts.reliability.series import backtest, forecast_series, observe_series, score_steps
 from riskwarden.forecasts.reliability.source_forecast import Goals
 from riskwarden.forecasts.reliability.trend import laplace_trend
@@ -26,7 +26,7 @@ from tests.support.reliability import (
     scored,
 )
 
-PREDICTOR = Predictor(default_models())
+PREDICTOR = FailurePredictor(default_models())
 SYS1 = read_failure_table(needs.PAPERS / "musa-sys1.csv").intervals
 STEADY = np.random.default_rng(0).exponential(100, 1500).tolist()
 
@@ -203,7 +203,7 @@ def test_the_curve_joins_its_band():
 def test_training_repeats_under_a_seed_and_learns(tmp_path):
     for name in "ab":
         build_defaults(tmp_path / name, seed=3, histories=2000)
-    first, second = (Predictor(Models(tmp_path / name)) for name in "ab")
+    first, second = (FailurePredictor(Models(tmp_path / name)) for name in "ab")
     assert (first.waits.manifest, first.counts.manifest) == (second.waits.manifest, second.counts.manifest)
     assert first.waits.path.parent == tmp_path / "a"
     scores = first.waits.manifest.scores

@@ -24,7 +24,7 @@ _REPEAT_RESOLVED_SECONDS = 300
 
 
 @dataclass
-class _Share:
+class _PartitionAlerts:
     """What one partition wants Alertmanager to know."""
 
     owed: dict[str, Delivery] = field(default_factory=dict)
@@ -48,7 +48,7 @@ class Alerts:
     def __init__(self, transport: Transport, report: Report) -> None:
         self._transport = transport
         self._report = report
-        self._shares: dict[int, _Share] = {}
+        self._shares: dict[int, _PartitionAlerts] = {}
         self._pushers: dict[Receiver, tuple[asyncio.Event, asyncio.Task[None]]] = {}
         self._failing: set[Receiver] = set()
         self._refusals: dict[str, set[Receiver]] = {}
@@ -63,7 +63,7 @@ class Alerts:
         self._wake()
 
     def update(self, owner: int, deliveries: list[Delivery], firing: list[Transition]) -> None:
-        share = self._shares.setdefault(owner, _Share())
+        share = self._shares.setdefault(owner, _PartitionAlerts())
         if deliveries or firing != share.firing:
             share.owed.update((delivery.transition.key, delivery) for delivery in deliveries)
             share.firing = firing

@@ -12,7 +12,7 @@ from pathlib import Path
 from zlib import crc32
 
 from riskwarden.errors import InputError, UnavailableError
-from riskwarden.log.interface import Batch, Changes, DamageError, Entry, Lines, Progress, Roster, State
+from riskwarden.log.interface import Batch, Changes, DamageError, Entry, Lines, ReadProgress, Roster, State
 from riskwarden.log.sqlite_file import FILE_NAME, LOCK_NAME, PROBE, SPARE_BYTES, LogFile, create_log, has_log
 from riskwarden.log.watermark import Watermark
 
@@ -110,12 +110,12 @@ class EmbeddedLog:
         self._appended.set()
         return state
 
-    def progress(self, *, settle: bool) -> Progress:
+    def progress(self, *, settle: bool) -> ReadProgress:
         if self._damage:
             raise self._damage
         now, end = time.monotonic(), self._written
         read = self._watermark.advance(now, {0: end}, {0: self._position})
-        return Progress(end - self._position, read, read)
+        return ReadProgress(end - self._position, read, read)
 
     def commit(self, changes: Mapping[int, Changes]) -> None:
         if self._refused:

@@ -69,7 +69,7 @@ class Roster(NamedTuple):
     peers: Mapping[str, Collection[int]] = {}
 
 
-class Progress(NamedTuple):
+class ReadProgress(NamedTuple):
     """Times are `time.monotonic()` readings."""
 
     lag: int
@@ -105,7 +105,7 @@ class Log(Protocol):
     def claim(self, partition: int, *, held: bool) -> State | None:
         """The stored state. None if the caller `held` it before and nobody else has changed it since."""
 
-    def progress(self, *, settle: bool) -> Progress:
+    def progress(self, *, settle: bool) -> ReadProgress:
         """`settled` costs requests, so it moves only if asked to."""
 
     def commit(self, changes: Mapping[int, Changes]) -> None:

@@ -102,13 +102,13 @@ def rescue(milestone: MilestoneStatus) -> str | None:
 
 
 def _schedule_reasons(milestone: MilestoneStatus) -> list[str]:
-    standing = work_done(milestone)
+    progress = work_done(milestone)
     if milestone.state == "overdue":
-        standing += f"; it was due on {due_day(milestone)}"
+        progress += f"; it was due on {due_day(milestone)}"
     elif milestone.due is not None and milestone.progress is not None:
-        standing += f" with {milestone.progress:.0%} of the time gone; it is due on {due_day(milestone)}"
+        progress += f" with {milestone.progress:.0%} of the time gone; it is due on {due_day(milestone)}"
     causes = [reason.text for reason in milestone.reasons[:2]]
-    phrases = [standing, likely_finish(milestone), *causes, stuck_issues(milestone), rescue(milestone)]
+    phrases = [progress, likely_finish(milestone), *causes, stuck_issues(milestone), rescue(milestone)]
     return [phrase for phrase in phrases if phrase]
 
 

@@ -42,13 +42,13 @@ def _content(event: BaseEvent) -> tuple[tuple[float, ...], list[tuple[bool, str]
         rank = (event.state == "dropped", event.key is not None, -len(event.guessed), state)
     elif isinstance(event, Failure):
         rank = (event.quiet,)
-    return rank, [(value is not None, _spelling(value)) for value in astuple(event)]
+    return rank, [(value is not None, _canonical(value)) for value in astuple(event)]
 
 
-def _spelling(value: object) -> str:
+def _canonical(value: object) -> str:
     """Equal values get one spelling, whatever their zone, key order or number type."""
     if isinstance(value, datetime):
         return repr(value.timestamp())
     if isinstance(value, dict):
-        return repr([(key, _spelling(value[key])) for key in sorted(value)])
+        return repr([(key, _canonical(value[key])) for key in sorted(value)])
     return repr(float(value) if isinstance(value, int) else value)

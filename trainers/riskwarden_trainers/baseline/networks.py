@@ -24,7 +24,7 @@ _SEARCH_SWEEPS = 3
 
 
 @dataclass(frozen=True)
-class Network:
+class BaselineNetwork:
     projection: Projection
     fit: Fit
     offset: float = 0.0
@@ -53,7 +53,7 @@ class Threshold:
     kept: tuple[int, ...]
     factors: tuple[Variable, ...]
     metric: Variable
-    network: Network
+    network: BaselineNetwork
 
     def inputs(self, projects: Projects) -> Floats:
         """The classifier's inputs. The regression network takes all but the last, which is the metric."""
@@ -93,10 +93,10 @@ def fit_threshold(projects: Projects, seed: int) -> Threshold:
     folds = projects.pruning_folds(seed)
     projection, fit = _prune_units(rows, targets, folds, [Projection.fit(rows)], seed, toll, classifies=False)
     factors = tuple(variables[index] for index in kept)
-    return Threshold(kept, factors, metric, Network(projection, fit, offset, scale))
+    return Threshold(kept, factors, metric, BaselineNetwork(projection, fit, offset, scale))
 
 
-def fit_classifier(threshold: Threshold, projects: Projects, seed: int) -> Network:
+def fit_classifier(threshold: Threshold, projects: Projects, seed: int) -> BaselineNetwork:
     rows = threshold.inputs(projects)
     # The better the factors explain the metric, the surer the 5% rule is to drop the one component that
     # tells success from failure. So the paper's projection competes with one that leaves the metric whole.
@@ -106,7 +106,9 @@ def fit_classifier(threshold: Threshold, projects: Projects, seed: int) -> Netwo
     rows = np.vstack([rows, points])
     targets = np.concatenate([threshold.successes(projects), verdicts], dtype=np.float64)
     folds = np.concatenate([folds, np.arange(len(points)) % (folds.max() + 1)])
-    return Network(*_prune_units(rows, targets, folds, projections, seed, LEAST_TOLL, classifies=True))
+    return BaselineNetwork(
+        *_prune_units(rows, targets, folds, projections, seed, LEAST_TOLL, classifies=True)
+    )
 
 
 def _grid_examples(

@@ -2,12 +2,12 @@
 
 from msgspec import Struct
 
-from riskwarden.forecasts.baseline.grid import HISTOGRAM_BINS, Prior
+from riskwarden.forecasts.baseline.grid import HISTOGRAM_BINS, GridPrior
 from riskwarden.forecasts.baseline.variables import Variable
 from riskwarden.formatting import UNKNOWN
 from riskwarden.sources.tables.cells import quoted
 from riskwarden_schemas.status.milestones import Objective
-from riskwarden_trainers.baseline.networks import Network
+from riskwarden_trainers.baseline.networks import BaselineNetwork
 from riskwarden_trainers.baseline.skill import Score, Skill
 from riskwarden_trainers.tabulate import tabulate
 
@@ -25,7 +25,7 @@ class NetworkReport(Struct, kw_only=True):
     validation_error: float
 
     @classmethod
-    def of(cls, network: Network, rows: int) -> "NetworkReport":
+    def of(cls, network: BaselineNetwork, rows: int) -> "NetworkReport":
         """Only the table's own rows count, which come first."""
         return cls(
             inputs=len(network.projection.means),
@@ -39,9 +39,9 @@ class NetworkReport(Struct, kw_only=True):
 
 class BaselineReport(Struct, kw_only=True):
     prior: float
-    grid: Prior
+    grid: GridPrior
     known: dict[str, str]
-    conditional: Prior | None
+    conditional: GridPrior | None
     rows: int
     successes: int
     metric: Variable
@@ -130,7 +130,7 @@ class BaselineReport(Struct, kw_only=True):
         return [f"Wrote {' and '.join(self.files)}.", use]
 
 
-def _share(prior: Prior) -> str:
+def _share(prior: GridPrior) -> str:
     if prior.evaluated == prior.points:
         return f"{prior.share:.3f}, exact over the grid's {prior.points:,} points"
     return (

@@ -5,7 +5,7 @@ from msgspec import Struct
 
 from riskwarden.forecasts.baseline.grid import Grid
 from riskwarden.forecasts.baseline.variables import Floats
-from riskwarden_trainers.baseline.networks import Network, Threshold, fit_classifier, fit_threshold
+from riskwarden_trainers.baseline.networks import BaselineNetwork, Threshold, fit_classifier, fit_threshold
 from riskwarden_trainers.baseline.projects import FOLDS, METRIC_LEVELS, Projects, Rows
 
 # A gain counts as skill when it is this many standard errors above none.
@@ -73,7 +73,7 @@ def score(forecasts: Floats, base: Floats, truth: Floats, groups: Rows) -> Score
     )
 
 
-def _priors(threshold: Threshold, classifier: Network, projects: Projects) -> list[float]:
+def _priors(threshold: Threshold, classifier: BaselineNetwork, projects: Projects) -> list[float]:
     """Each project's prior given its factors: all that the method can say before it starts."""
     codes = np.column_stack([projects.factors[index].codes for index in threshold.kept]).tolist()
     return [

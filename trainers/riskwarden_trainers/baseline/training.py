@@ -7,10 +7,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from riskwarden.forecasts.baseline.grid import Grid, Known, Prior
+from riskwarden.forecasts.baseline.grid import Grid, GridPrior, Known
 from riskwarden.forecasts.baseline.variables import BaselineSettings, Floats, feature_names
 from riskwarden.forecasts.models import open_network
-from riskwarden_trainers.baseline.networks import Network, Threshold, fit_classifier, fit_threshold
+from riskwarden_trainers.baseline.networks import BaselineNetwork, Threshold, fit_classifier, fit_threshold
 from riskwarden_trainers.baseline.projects import Projects
 from riskwarden_trainers.baseline.skill import Skill, measure_skill
 from riskwarden_trainers.export import save_model
@@ -23,7 +23,7 @@ MOST_POINTS = 2_000_000
 class TrainedBaseline:
     projects: Projects
     threshold: Threshold
-    classifier: Network
+    classifier: BaselineNetwork
     skill: Skill
     seed: int
 
@@ -33,7 +33,7 @@ class TrainedBaseline:
         classifier = fit_classifier(threshold, projects, seed)
         return cls(projects, threshold, classifier, measure_skill(projects, outcomes, seed), seed)
 
-    def prior(self, known: Known | None = None) -> Prior:
+    def prior(self, known: Known | None = None) -> GridPrior:
         """Comes from the exported network, which is the one that the agent runs."""
         session = open_network(self.classifier.to_onnx("posterior").SerializeToString())
 
@@ -44,7 +44,9 @@ class TrainedBaseline:
         grid = Grid(factors, metric, known or [None] * len(factors), MOST_POINTS // len(metric.levels))
         return grid.prior(classify)
 
-    def save_classifier(self, folder: Path, name: str, prior: Prior, data: str, *, simulated: bool) -> Path:
+    def save_classifier(
+        self, folder: Path, name: str, prior: GridPrior, data: str, *, simulated: bool
+    ) -> Path:
         factors, metric = self.threshold.factors, self.threshold.metric
         settings = BaselineSettings(
             factors=factors, metric=metric, lower_is_better=self.projects.lower_is_better, prior=prior.share

@@ -12,7 +12,7 @@ from riskwarden.forecasts.reliability.distributions import COUNT_CLASSES, WAIT_C
 from riskwarden.forecasts.reliability.features import COUNT_FEATURES, HISTORY_FEATURES
 from riskwarden.forecasts.reliability.predictor import COUNT_MODEL, WAIT_MODEL
 from riskwarden_trainers.export import save_model, to_onnx
-from riskwarden_trainers.reliability.examples import Examples, draw_examples
+from riskwarden_trainers.reliability.examples import IntervalExamples, draw_examples
 
 HISTORIES = 200_000
 _HELD_OUT_SHARE = 20
@@ -27,7 +27,9 @@ def build_defaults(folder: Path, seed: int, histories: int = HISTORIES) -> None:
     waits, counts = draw_examples(random, histories)
     held_out_waits, held_out_counts = draw_examples(random, histories // _HELD_OUT_SHARE)
 
-    def save(name: str, about: str, features: Sequence[str], network: MLPClassifier, test: Examples) -> None:
+    def save(
+        name: str, about: str, features: Sequence[str], network: MLPClassifier, test: IntervalExamples
+    ) -> None:
         shares = np.bincount(test.classes) / len(test.classes)
         save_model(
             folder,
@@ -52,7 +54,7 @@ def build_defaults(folder: Path, seed: int, histories: int = HISTORIES) -> None:
     save(COUNT_MODEL, about, COUNT_FEATURES, _fit(random, counts, COUNT_CLASSES), held_out_counts)
 
 
-def _fit(random: Generator, examples: Examples, classes: int) -> MLPClassifier:
+def _fit(random: Generator, examples: IntervalExamples, classes: int) -> MLPClassifier:
     """The weights are averaged over the last pass, which takes out the noise of single steps."""
     network = MLPClassifier(
         hidden_layer_sizes=_LAYERS,

@@ -26,7 +26,7 @@ _HISTORIES_AT_ONCE = 200
 _END_OF_WATCH = 1.6
 
 
-class Examples(NamedTuple):
+class IntervalExamples(NamedTuple):
     features: NDArray[np.float32]
     classes: Integers
 
@@ -42,7 +42,7 @@ class _Moments(NamedTuple):
     further: Floats
 
 
-def draw_examples(random: Generator, histories: int) -> tuple[Examples, Examples]:
+def draw_examples(random: Generator, histories: int) -> tuple[IntervalExamples, IntervalExamples]:
     """Examples of the next interval, and of the count within a horizon."""
     waits, counts = [], []
     for _ in range(0, histories, _HISTORIES_AT_ONCE):
@@ -52,15 +52,15 @@ def draw_examples(random: Generator, histories: int) -> tuple[Examples, Examples
         described = describe(moments.readings, moments.lengths)
         at_failure = (moments.quiet == 0) & (moments.next_time < _END_OF_WATCH)
         classes = wait_classes(moments.next_interval / described.scale)
-        waits.append(Examples(described.features[at_failure].astype(np.float32), classes[at_failure]))
+        waits.append(IntervalExamples(described.features[at_failure].astype(np.float32), classes[at_failure]))
         features, expected = with_horizon(described, moments.quiet, moments.horizon, moments.growth)
         smoothed = moments.further + random.random(len(expected))
-        counts.append(Examples(features.astype(np.float32), count_classes(smoothed, expected)))
+        counts.append(IntervalExamples(features.astype(np.float32), count_classes(smoothed, expected)))
     return _joined(waits), _joined(counts)
 
 
-def _joined(parts: list[Examples]) -> Examples:
-    return Examples(*map(np.concatenate, zip(*parts, strict=True)))
+def _joined(parts: list[IntervalExamples]) -> IntervalExamples:
+    return IntervalExamples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _moments(random: Generator, history: SimulatedFailures) -> _Moments:

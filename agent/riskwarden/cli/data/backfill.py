@@ -18,7 +18,7 @@ from riskwarden.config import load_config
 from riskwarden.errors import InputError, RiskwardenError
 from riskwarden.sources.imports.backfill import EventFile, ImportProgress, Place, backfill
 from riskwarden.sources.imports.connect import connect
-from riskwarden.sources.imports.importer import IncompleteError, Scope
+from riskwarden.sources.imports.importer import ImportScope, IncompleteError
 from riskwarden.sources.options import ReadOptions
 from riskwarden.sources.test_reports.outcomes import digest
 from riskwarden.sources.trackers.registry import tracker_of
@@ -52,7 +52,7 @@ def command(
     origins = [origin.strip("/") for origin in origins or config.sources.tracker(vendor).imports]
     if not origins or not all(re.fullmatch(kind.origin_pattern, origin) for origin in origins):
         raise InputError(f"name what to import, as in `riskwarden import {vendor} {kind.example}`")
-    scopes = [Scope(origin, parse_time(since) if since else None, history) for origin in origins]
+    scopes = [ImportScope(origin, parse_time(since) if since else None, history) for origin in origins]
     logging.basicConfig(format="%(message)s")
     logging.getLogger("riskwarden.sources").setLevel(logging.INFO)
 

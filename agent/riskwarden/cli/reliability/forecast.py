@@ -12,7 +12,7 @@ from riskwarden.cli.reliability.options import Column, FailureFile, TableKind
 from riskwarden.errors import InputError
 from riskwarden.forecasts.models import Models
 from riskwarden.forecasts.reliability.curve import failure_curve
-from riskwarden.forecasts.reliability.predictor import Predictor
+from riskwarden.forecasts.reliability.predictor import FailurePredictor
 from riskwarden.forecasts.reliability.series import (
     FIRST_STEP,
     IntervalScores,
@@ -87,7 +87,7 @@ def command(
         growth=growth,
         extrapolates=True,
     )
-    predictor = Predictor(Models())
+    predictor = FailurePredictor(Models())
     observation = observe_series(table.intervals, table.quiet, table.failures)
     status = forecast_series(predictor, observation, goals)
     steps = backtest(predictor, table.intervals) if with_backtest else []

@@ -17,7 +17,7 @@ HISTOGRAM_BINS = 10
 _BATCH_POINTS = 32_768
 
 
-class Prior(Struct, kw_only=True):
+class GridPrior(Struct, kw_only=True):
     share: float
     standard_error: float
     points: int
@@ -52,12 +52,12 @@ class Grid:
             answers.append(classifier(points.reshape(-1, points.shape[2])).reshape(len(rows), -1))
         return np.vstack(answers)
 
-    def prior(self, classifier: Classifier) -> Prior:
+    def prior(self, classifier: Classifier) -> GridPrior:
         posteriors = self.posteriors(classifier, np.array(self._metric.levels))
         shares = (posteriors >= 0.5).mean(axis=1)
         sampled = len(shares) < self._combinations
         bins = np.minimum(posteriors * HISTOGRAM_BINS, HISTOGRAM_BINS - 1).astype(np.intp)
-        return Prior(
+        return GridPrior(
             share=float(shares.mean()),
             # The error of independent draws, which is more than that of a balanced sample.
             standard_error=float(shares.std(ddof=1)) / math.sqrt(len(shares)) if sampled else 0.0,

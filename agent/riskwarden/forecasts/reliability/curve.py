@@ -7,7 +7,7 @@ from msgspec.structs import astuple
 from riskwarden.forecasts.reliability.distributions import joint_band
 from riskwarden.forecasts.reliability.features import MAX_REACH, MEMORY, Floats, read_history
 from riskwarden.forecasts.reliability.observation import Observation
-from riskwarden.forecasts.reliability.predictor import Outlook, Predictor
+from riskwarden.forecasts.reliability.predictor import FailurePredictor, Outlook
 from riskwarden.forecasts.reliability.source_forecast import Goals, lack_of_evidence
 from riskwarden.forecasts.reliability.trend import growth_cases, laplace_trend
 
@@ -25,7 +25,7 @@ class Curve(Struct):
     band: list[tuple[float, float, float, float]]
 
 
-def failure_curve(predictor: Predictor, observation: Observation, goals: Goals) -> Curve:
+def failure_curve(predictor: FailurePredictor, observation: Observation, goals: Goals) -> Curve:
     """The band reaches to the horizon, or half as far ahead as the curve does back."""
     positions: Floats = np.array(observation.timeline.positions[-MEMORY - 1 :])
     now, total, last = observation.clock, observation.failures, len(positions) - 1

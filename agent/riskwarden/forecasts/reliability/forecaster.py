@@ -11,7 +11,7 @@ from riskwarden.forecasts.models import Models
 from riskwarden.forecasts.reliability.curve import Curve, failure_curve
 from riskwarden.forecasts.reliability.fitted import FittedNetwork
 from riskwarden.forecasts.reliability.observation import bug_clock, bug_reports, observe
-from riskwarden.forecasts.reliability.predictor import Predictor
+from riskwarden.forecasts.reliability.predictor import FailurePredictor
 from riskwarden.forecasts.reliability.scorecard import Scorecard
 from riskwarden.forecasts.reliability.source_forecast import Goals, SourceForecast, complete
 from riskwarden.state.project import Project
@@ -50,7 +50,7 @@ class _Memo:
 class ReliabilityForecaster:
     def __init__(self, config: Config, models: Models) -> None:
         settings = config.reliability
-        self._predictor = Predictor(models)
+        self._predictor = FailurePredictor(models)
         self._branches = settings.branches
         self._goals = {
             source: _override(goals, getattr(settings, source), models)

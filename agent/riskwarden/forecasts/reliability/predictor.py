@@ -36,7 +36,7 @@ def has_evidence(positions: Floats, last: int) -> bool:
     return bool(start < end and positions[positions.searchsorted(start, "right")] < end)
 
 
-class Predictor:
+class FailurePredictor:
     def __init__(self, models: Models) -> None:
         self.waits = models.get(WAIT_MODEL, HISTORY_FEATURES)
         self.counts = models.get(COUNT_MODEL, COUNT_FEATURES)
@@ -45,7 +45,7 @@ class Predictor:
 class Outlook:
     """Forecasts from a batch of histories, each as `read_history` gives it and with evidence."""
 
-    def __init__(self, predictor: Predictor, histories: Sequence[tuple[Floats, int]]) -> None:
+    def __init__(self, predictor: FailurePredictor, histories: Sequence[tuple[Floats, int]]) -> None:
         readings, lengths = zip(*histories, strict=True)
         self._count_model = predictor.counts
         self._histories = describe(without_pause(np.array(readings)), np.array(lengths))

@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 from riskwarden.forecasts.reliability.distributions import LEVELS
 from riskwarden.forecasts.reliability.features import read_history
 from riskwarden.forecasts.reliability.observation import Observation
-from riskwarden.forecasts.reliability.predictor import Outlook, Predictor, has_evidence
+from riskwarden.forecasts.reliability.predictor import FailurePredictor, Outlook, has_evidence
 from riskwarden.forecasts.reliability.scorecard import Scorecard
 from riskwarden.forecasts.reliability.source_forecast import Goals, SourceForecast, complete
 from riskwarden.state.timeline import Timeline
@@ -45,13 +45,13 @@ def observe_series(
     return Observation(timeline, failures or len(intervals), timeline.positions[-1] + quiet)
 
 
-def forecast_series(predictor: Predictor, observation: Observation, goals: Goals) -> ReliabilityStatus:
+def forecast_series(predictor: FailurePredictor, observation: Observation, goals: Goals) -> ReliabilityStatus:
     forecast = SourceForecast(observation, goals, Scorecard())
     complete(predictor, [forecast])
     return forecast.status
 
 
-def backtest(predictor: Predictor, intervals: Sequence[float]) -> list[Step]:
+def backtest(predictor: FailurePredictor, intervals: Sequence[float]) -> list[Step]:
     positions = np.array(observe_series(intervals).timeline.positions)
     steps = [Step(k) for k in range(FIRST_STEP, len(intervals))]
     answered = [step for step in steps if has_evidence(positions, step.k)]

@@ -18,8 +18,8 @@ from riskwarden.forecasts.reliability.fitted import FittedNetwork
 from riskwarden.forecasts.reliability.observation import Observation
 from riskwarden.forecasts.reliability.predictor import (
     MIN_FAILURES,
+    FailurePredictor,
     Outlook,
-    Predictor,
     Question,
     has_evidence,
 )
@@ -225,7 +225,7 @@ def lack_of_evidence(failures: int, positions: Floats) -> str | None:
     return None
 
 
-def complete(predictor: Predictor, forecasts: Sequence[SourceForecast]) -> None:
+def complete(predictor: FailurePredictor, forecasts: Sequence[SourceForecast]) -> None:
     ready: list[SourceForecast] = []
     histories: list[tuple[Floats, int]] = []
     for each in forecasts:
@@ -238,7 +238,7 @@ def complete(predictor: Predictor, forecasts: Sequence[SourceForecast]) -> None:
 
 
 def _complete_batch(
-    predictor: Predictor, ready: list[SourceForecast], histories: list[tuple[Floats, int]]
+    predictor: FailurePredictor, ready: list[SourceForecast], histories: list[tuple[Floats, int]]
 ) -> None:
     outlook = Outlook(predictor, histories)
     questions: list[Question] = []

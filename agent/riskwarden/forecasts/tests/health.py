@@ -36,7 +36,7 @@ class _Scope(NamedTuple):
     ending: Sequence[Run] = ()
 
 
-class _Judgement(NamedTuple):
+class _HealthMemo(NamedTuple):
     revision: int
     # It holds for any moment after `since`, up to `until`.
     since: datetime
@@ -53,11 +53,11 @@ class TestHealthJudge:
 
     def __init__(self, config: Config) -> None:
         self._branches, self._settings = config.reliability.branches, config.tests
-        self._memos: WeakKeyDictionary[Project, _Judgement] = WeakKeyDictionary()
+        self._memos: WeakKeyDictionary[Project, _HealthMemo] = WeakKeyDictionary()
 
     def annotate(self, projects: Sequence[Project], statuses: Sequence[ProjectStatus], now: datetime) -> None:
         tested = [pair for pair in zip(projects, statuses, strict=True) if pair[0].runs.revision]
-        fresh: dict[Project, _Judgement] = {}
+        fresh: dict[Project, _HealthMemo] = {}
         asked: _Asked = []
         for project, status in tested:
             memo = self._memos.get(project)
@@ -99,13 +99,13 @@ class TestHealthJudge:
         _answer(asked)
         return memo.health
 
-    def _judge(self, project: Project, now: datetime, scope: _Scope, most: int, asked: _Asked) -> _Judgement:
+    def _judge(self, project: Project, now: datetime, scope: _Scope, most: int, asked: _Asked) -> _HealthMemo:
         history, suites = self._select(project, scope)
         if not suites:
             health = TestHealth(state="unknown", note=self._why_no_runs(project, history, *scope[:2]))
             advice = f"{health.note}. Add the main one to `reliability.branches`."
             findings = [DataFinding("unwatched-branch", advice)] if project.runs.branches() else []
-            return _Judgement(project.runs.revision, _EARLIEST, _LATEST, health, findings)
+            return _HealthMemo(project.runs.revision, _EARLIEST, _LATEST, health, findings)
         rules = TestRules(self._settings, project.name)
         tests = NamedTests(rules, now)
         leading = max(suites, key=lambda key: (key[0] in _MAIN_LINES, suites[key].time, key))
@@ -143,7 +143,7 @@ class TestHealthJudge:
         tests.fill(health, most)
         since = max((each for each in changes if each < now), default=_EARLIEST)
         until = min((each for each in changes if each >= now), default=_LATEST)
-        return _Judgement(project.runs.revision, since, until, health, tests.findings())
+        return _HealthMemo(project.runs.revision, since, until, health, tests.findings())
 
     def _select(self, project: Project, scope: _Scope) -> tuple[RunHistory, dict[SuiteKey, Suite]]:
         branch, name, ending = scope

@@ -1,4 +1,4 @@
-"""Fits events into records, and carries one that is too large for a record in pieces."""
+"""Fits events into records, and carries one that is too large for a record in chunks."""
 
 import logging
 import re
@@ -16,7 +16,7 @@ KEY_PREFIX = f"{LOG_PREFIX}piece/"
 _HEADER = "riskwarden-piece"
 _ACCEPTED = ("riskwarden-accepted", b"1")
 _LABEL = re.compile(rb"([0-9a-f]{32})/(\d{1,3})/(\d{1,3})")
-# A sender that dies halfway leaves pieces that never become whole.
+# A sender that dies halfway leaves chunks that never become whole.
 _MAX_UNFINISHED = 32
 
 
@@ -48,7 +48,7 @@ def pack(lines: Sequence[bytes], *, accepted: bool = False) -> Iterator[tuple[by
 
 
 class Assembler:
-    """Pieces wait in the partition's state, so that a checkpoint may fall between them."""
+    """Chunks wait in the partition's state, so that a checkpoint may fall between them."""
 
     def __init__(self, state: State) -> None:
         self.changes: dict[str, bytes | None] = {}
@@ -59,7 +59,7 @@ class Assembler:
                 self._waiting.setdefault(whole, {})[int(index)] = value
 
     def join(self, records: Sequence[Any]) -> list[Entry]:
-        """The records, with each last piece replaced by the whole and other pieces left out."""
+        """The records, with each last chunk replaced by the whole and other chunks left out."""
         entries = []
         for record in records:
             label = _LABEL.fullmatch(dict(record.headers).get(_HEADER) or b"")
@@ -67,9 +67,9 @@ class Assembler:
                 entries.append(record)
                 continue
             whole, index, count = label[1].decode(), int(label[2]), int(label[3])
-            pieces = self._waiting.setdefault(whole, {})
-            pieces[index] = self.changes[f"{KEY_PREFIX}{whole}/{index}"] = record.value
-            if len(pieces) >= count:
+            chunks = self._waiting.setdefault(whole, {})
+            chunks[index] = self.changes[f"{KEY_PREFIX}{whole}/{index}"] = record.value
+            if len(chunks) >= count:
                 entries.append(Entry(record.offset, self._take(whole), record.timestamp))
             elif len(self._waiting) > _MAX_UNFINISHED:
                 logger.warning("Dropped the start of a large event whose sender never finished it")
@@ -77,6 +77,6 @@ class Assembler:
         return entries
 
     def _take(self, whole: str) -> bytes:
-        pieces = self._waiting.pop(whole)
-        self.changes |= {f"{KEY_PREFIX}{whole}/{index}": None for index in pieces}
-        return b"".join(pieces[index] for index in sorted(pieces))
+        chunks = self._waiting.pop(whole)
+        self.changes |= {f"{KEY_PREFIX}{whole}/{index}": None for index in chunks}
+        return b"".join(chunks[index] for index in sorted(chunks))

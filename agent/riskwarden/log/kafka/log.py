@@ -18,7 +18,7 @@ from kafka.errors import KafkaTimeoutError, OffsetOutOfRangeError
 
 from riskwarden.errors import InputError, UnavailableError
 from riskwarden.log.checksum import Checksum
-from riskwarden.log.interface import FORMAT_VERSION, Batch, Changes, Lines, Progress, Roster, Route, State
+from riskwarden.log.interface import FORMAT_VERSION, Batch, Changes, Lines, ReadProgress, Roster, Route, State
 from riskwarden.log.kafka.chunks import Assembler, is_accepted, pack
 from riskwarden.log.kafka.clients import Clients
 from riskwarden.log.kafka.outputs import Outputs
@@ -167,7 +167,7 @@ class KafkaLog:
         self._read, self._settling = Watermark(), None
         return state and without_own_keys(state)
 
-    def progress(self, *, settle: bool) -> Progress:
+    def progress(self, *, settle: bool) -> ReadProgress:
         with self._connection() as session:
             now, positions = time.monotonic(), self._positions(session)
             sources = [
@@ -191,7 +191,7 @@ class KafkaLog:
                 if self._settling is None and passed_on > self._settled:
                     self._settling = time.monotonic(), passed_on
         lag = sum(max(0, end - positions[place]) for place, end in own.items())
-        return Progress(lag, read, self._settled)
+        return ReadProgress(lag, read, self._settled)
 
     def commit(self, changes: Mapping[int, Changes]) -> None:
         with self._connection() as session:

@@ -55,7 +55,7 @@ class AxisColumns:
     sureness: int | None = None
 
 
-class Columns:
+class SheetColumns:
     def __init__(self, table: Table, scales: Scales) -> None:
         self._table = table
         above = table.above[-1] if table.above else []

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from riskwarden.errors import InputError
 from riskwarden.sources.assessments.cells import is_blank, mass_number, read_mass
-from riskwarden.sources.assessments.columns import AxisColumns, Columns, is_header
+from riskwarden.sources.assessments.columns import AxisColumns, SheetColumns, is_header
 from riskwarden.sources.tables import Table
 from riskwarden.sources.tables.cells import quoted
 from riskwarden.sources.values.names import plain
@@ -58,7 +58,7 @@ class _Sheet:
     def __init__(
         self, table: Table, project: str, now: datetime, config: Config, day_first: bool | None
     ) -> None:
-        self.columns = Columns(table, config.risks.scales)
+        self.columns = SheetColumns(table, config.risks.scales)
         self._table = table
         self._project, self._now = project, now
         self._sent = None if self.columns.date is None else now

@@ -10,7 +10,7 @@ from msgspec import Struct
 from riskwarden.errors import InputError
 from riskwarden.sources.azure.iterations import MAX_DEPTH, Node, iteration_events, iteration_id, walk
 from riskwarden.sources.azure.work_items import WorkItem, WorkItemReader, issue_id
-from riskwarden.sources.imports.importer import GoneError, Importer, Page, Scope, basic_authorization
+from riskwarden.sources.imports.importer import GoneError, Importer, ImportScope, Page, basic_authorization
 from riskwarden.sources.values import Document, is_among, shaped
 from riskwarden_schemas.config.sources import Sources
 from riskwarden_schemas.events import Event
@@ -24,7 +24,7 @@ class RevisionBatch(Struct, rename="camel"):
     next_link: str | None = None
 
 
-class Listing(Struct):
+class AzureList(Struct):
     value: list[Document] = []
 
 
@@ -56,7 +56,7 @@ class AzureImporter(Importer):
             return [*iteration_events(root, self.options)]
         return []
 
-    def pages(self, scope: Scope, cursor: str | None) -> Iterator[Page]:
+    def pages(self, scope: ImportScope, cursor: str | None) -> Iterator[Page]:
         reader, seen = self._reader, set[int]()
         reader.site = self.client.address(quote(scope.origin))
         reader.categories_of = cache(partial(self._categories, scope.origin))
@@ -105,7 +105,7 @@ class AzureImporter(Importer):
         """Only those that the site has, since a server with one process lacks the others' fields."""
         reader = self._reader
         with suppress(GoneError):
-            listed = shaped(self.client.get(_api(origin, "fields"), _VERSION).body, Listing).value
+            listed = shaped(self.client.get(_api(origin, "fields"), _VERSION).body, AzureList).value
             names = {str(each.get("referenceName")): str(each.get("name")) for each in listed}
             reader.points_fields = tuple(
                 next(
@@ -124,7 +124,7 @@ class AzureImporter(Importer):
             )
             return {
                 str(each.get("name")): str(each.get("category"))
-                for each in shaped(answer.body, Listing).value
+                for each in shaped(answer.body, AzureList).value
             }
         return {}
 

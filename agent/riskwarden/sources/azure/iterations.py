@@ -16,14 +16,14 @@ MAX_DEPTH = 14
 _MAX_PATH_IN_ID = 230
 
 
-class Dates(Struct, rename="camel"):
+class IterationDates(Struct, rename="camel"):
     start_date: str | None = None
     finish_date: str | None = None
 
 
 class Node(Struct):
     name: str
-    attributes: Dates = field(default_factory=Dates)
+    attributes: IterationDates = field(default_factory=IterationDates)
     children: list["Node"] = []
 
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from riskwarden.sources.github import payloads as github
 from riskwarden.sources.github.payloads import GitHubIssue, GitHubIssueEvent, GitHubMilestone, Surroundings
 from riskwarden.sources.github.projects import read_cards
-from riskwarden.sources.imports.importer import GoneError, Importer, Page, RefusedError, Scope
+from riskwarden.sources.imports.importer import GoneError, Importer, ImportScope, Page, RefusedError
 from riskwarden.sources.trackers.projects import projects_of
 from riskwarden.sources.values import shaped
 from riskwarden_schemas.events import Event
@@ -51,7 +51,7 @@ class GitHubImporter(Importer):
             events += [event for card in around.cards.values() for event in card.iterations(project, options)]
         return events
 
-    def pages(self, scope: Scope, cursor: str | None) -> Iterator[Page]:
+    def pages(self, scope: ImportScope, cursor: str | None) -> Iterator[Page]:
         path, since = f"repos/{quote(scope.origin)}/issues", scope.since
         query = _OLDEST_FIRST | ({"since": f"{since:%Y-%m-%dT%H:%M:%SZ}"} if since else {})
         # A change on a board does not count as a change of its issue.
@@ -78,7 +78,7 @@ class GitHubImporter(Importer):
                 if github.is_counted(issue, self._options):
                     yield github.issue_id(issue)
 
-    def _log(self, scope: Scope, issue: GitHubIssue) -> list[GitHubIssueEvent] | None:
+    def _log(self, scope: ImportScope, issue: GitHubIssue) -> list[GitHubIssueEvent] | None:
         """A request for each issue is what the rate limit is spent on, so ask only where it can matter."""
         if not scope.history:
             return None

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from riskwarden.sources.gitlab import payloads as gitlab
 from riskwarden.sources.gitlab.payloads import GitLabEpic, GitLabIssue, GitLabIssueEvent, Timebox
-from riskwarden.sources.imports.importer import GoneError, Importer, Page, RefusedError, Scope
+from riskwarden.sources.imports.importer import GoneError, Importer, ImportScope, Page, RefusedError
 from riskwarden.sources.trackers.projects import any_holder, projects_of
 from riskwarden.sources.values import Document, shaped
 from riskwarden_schemas.events import Event
@@ -52,7 +52,7 @@ class GitLabImporter(Importer):
                     )
         return events
 
-    def pages(self, scope: Scope, cursor: str | None) -> Iterator[Page]:
+    def pages(self, scope: ImportScope, cursor: str | None) -> Iterator[Page]:
         query = _OLDEST_FIRST | ({"updated_after": scope.since.isoformat()} if scope.since else {})
         for documents, total, following in self._listing(scope.origin, query, cursor):
             self._complete(scope.origin, documents)
@@ -120,7 +120,7 @@ class GitLabImporter(Importer):
                     )
         return events
 
-    def _events(self, scope: Scope, document: Document) -> list[Event]:
+    def _events(self, scope: ImportScope, document: Document) -> list[Event]:
         issue = shaped(document, GitLabIssue)
         logs = {}
         if scope.history and issue.updated_at != issue.created_at and gitlab.is_counted(issue, self._options):

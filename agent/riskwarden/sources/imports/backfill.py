@@ -9,7 +9,7 @@ import msgspec
 
 from riskwarden.codec import encode_events
 from riskwarden.errors import InputError
-from riskwarden.sources.imports.importer import Importer, Scope
+from riskwarden.sources.imports.importer import Importer, ImportScope
 from riskwarden.sources.translated import finished
 from riskwarden_schemas.events import Event
 
@@ -70,7 +70,7 @@ class EventFile:
 
 def backfill(
     importer: Importer,
-    scopes: Sequence[Scope],
+    scopes: Sequence[ImportScope],
     place: Place,
     bookmark: ImportProgress,
     write: Callable[[list[Event]], int],

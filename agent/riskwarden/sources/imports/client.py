@@ -167,8 +167,8 @@ class Client:
     def _fetch(self, url: httpx.URL, post: Document | None) -> tuple[httpx.Response, bytes]:
         content = bytearray()
         with self._http.stream("POST" if post else "GET", url, json=post) as response:
-            for piece in response.iter_bytes():
-                content += piece
+            for chunk in response.iter_bytes():
+                content += chunk
                 if len(content) > MAX_ANSWER_BYTES:
                     raise TooLargeError(f"{_shown(url)} sent more than {MAX_ANSWER_BYTES // 2**20} MiB")
         return response, bytes(content)

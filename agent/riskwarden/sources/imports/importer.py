@@ -32,7 +32,7 @@ class IncompleteError(InputError):
 
 
 @dataclass(frozen=True)
-class Scope:
+class ImportScope:
     # A Jira key or a repository's path.
     origin: str
     # Only issues that changed from then on.
@@ -110,7 +110,7 @@ class Importer(ABC):
         """Call it before `pages`, which uses what it learns."""
 
     @abstractmethod
-    def pages(self, scope: Scope, cursor: str | None) -> Iterator[Page]:
+    def pages(self, scope: ImportScope, cursor: str | None) -> Iterator[Page]:
         """Issues, oldest first, so that new ones shift no page."""
 
     @abstractmethod

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from riskwarden.codec import EARLIEST_TIME
 from riskwarden.errors import RiskwardenError
 from riskwarden.sources.imports.connect import connect
-from riskwarden.sources.imports.importer import Importer, Scope
+from riskwarden.sources.imports.importer import Importer, ImportScope
 from riskwarden.sources.options import ReadOptions
 from riskwarden.sources.trackers.projects import projects_of
 from riskwarden.sources.translated import finished
@@ -100,7 +100,7 @@ class ScheduledImport:
             submit([*changed])
         self._sent[origin] = latest
         since, lacked = self._imported.get(origin), len(importer.missing)
-        for page in importer.pages(Scope(origin, since and since - _OVERLAP), None):
+        for page in importer.pages(ImportScope(origin, since and since - _OVERLAP), None):
             if page.events:
                 submit(finished(page.events, importer.options.now))
         # Milestones are listed anew each run, but issues that are missing must be asked for again.

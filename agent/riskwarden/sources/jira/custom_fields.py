@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from riskwarden.sources.jira.facts import aspect_of, points_field_of
-from riskwarden.sources.jira.milestones import Sprint, is_sprint, read_sprint, shown_day, sprint_id
+from riskwarden.sources.jira.milestones import JiraSprint, is_sprint, read_sprint, shown_day, sprint_id
 from riskwarden.sources.jira.shapes import Item
 from riskwarden.sources.jira.site import Site
 from riskwarden.sources.trackers.meanings import is_blocked
@@ -22,7 +22,7 @@ class CustomFields:
         self._raw, self._changes, self._site = raw, changes, site
         self._values = [value for name, value in raw.items() if value and name.startswith("customfield_")]
 
-    def sprints(self) -> dict[str, Sprint]:
+    def sprints(self) -> dict[str, JiraSprint]:
         site = self._site
         values = self._at(site.sprint_fields()) if site.settings.sprint_field else []
         sprints = {}

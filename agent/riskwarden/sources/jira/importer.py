@@ -11,10 +11,10 @@ import msgspec
 from msgspec import Struct
 
 from riskwarden.errors import InputError
-from riskwarden.sources.imports.importer import Importer, Page, Scope, basic_authorization
+from riskwarden.sources.imports.importer import Importer, ImportScope, Page, basic_authorization
 from riskwarden.sources.jira.issues import IssueReader, issue_id
 from riskwarden.sources.jira.milestones import (
-    Sprint,
+    JiraSprint,
     Version,
     sprint_at,
     sprint_history,
@@ -116,7 +116,9 @@ class JiraImporter(Importer):
         for board in self._boards(origin):
             sprints = []
             with self.optional(f"the sprints of {origin}"):
-                sprints = [shaped(item, Sprint) for item in self._all(f"rest/agile/1.0/board/{board}/sprint")]
+                sprints = [
+                    shaped(item, JiraSprint) for item in self._all(f"rest/agile/1.0/board/{board}/sprint")
+                ]
                 if not any(sprint.is_in("active") for sprint in sprints):
                     logger.warning("%s: board %d has no active sprint", origin, board)
             for sprint in sprints:
@@ -126,7 +128,7 @@ class JiraImporter(Importer):
                     events.append(sprint_at(sprint, project, options.now))
         return events
 
-    def pages(self, scope: Scope, cursor: str | None) -> Iterator[Page]:
+    def pages(self, scope: ImportScope, cursor: str | None) -> Iterator[Page]:
         fields = ",".join([*_FIELDS, *self._site.custom_fields()])
         query = {"fields": fields} | ({"expand": "changelog"} if scope.history else {})
         for results, following in self._search(scope, query, cursor):
@@ -142,7 +144,9 @@ class JiraImporter(Importer):
             yield Page(events, len(issues), results.total, following)
 
     def issue_ids(self, origin: str) -> Iterator[str]:
-        for results, _ in self._search(Scope(origin), {"fields": "issuetype", "maxResults": 1000}, None):
+        for results, _ in self._search(
+            ImportScope(origin), {"fields": "issuetype", "maxResults": 1000}, None
+        ):
             for issue in results.issues:
                 if IssueReader(issue, self._site, self._options).is_counted:
                     yield issue_id(issue.id)
@@ -182,7 +186,7 @@ class JiraImporter(Importer):
             boards |= {shaped(item, Board).id for item in found if item.get("type") != "kanban"}
         return sorted(boards)
 
-    def _search(self, scope: Scope, query: Query, cursor: str | None) -> Results:
+    def _search(self, scope: ImportScope, query: Query, cursor: str | None) -> Results:
         # A bare number is epoch milliseconds. A date would be read in the token owner's zone.
         recent = f" AND updated >= {int(scope.since.timestamp() * 1000)}" if scope.since else ""
         jql = f"project = {json.dumps(scope.origin)}{recent}"
@@ -230,7 +234,7 @@ class JiraImporter(Importer):
                 at = Offset(after=at.last, before=at.before + end)
             yield results, msgspec.json.encode(at).decode()
 
-    def _completed(self, scope: Scope, issue: JiraIssue) -> JiraIssue:
+    def _completed(self, scope: ImportScope, issue: JiraIssue) -> JiraIssue:
         """A search cuts long changelogs and worklogs short."""
         if not scope.history:
             return issue

@@ -25,7 +25,7 @@ _ATTRIBUTE = re.compile(
 )
 
 
-class Sprint(Struct, rename="camel"):
+class JiraSprint(Struct, rename="camel"):
     id: int
     state: str | None = None
     name: str | None = None
@@ -80,16 +80,16 @@ def is_sprint(value: object) -> bool:
     )
 
 
-def read_sprint(value: object) -> Sprint:
+def read_sprint(value: object) -> JiraSprint:
     if isinstance(value, str):
         parts = _ATTRIBUTE.split(value.rstrip().removesuffix("]"))
         # The first of a name wins: a later one is text inside the goal.
         pairs = reversed(list(zip(parts[1::2], parts[2::2], strict=True)))
         value = {name: None if text in ("<null>", "") else text for name, text in pairs}
-    return shaped(value, Sprint)
+    return shaped(value, JiraSprint)
 
 
-def sprint_at(sprint: Sprint, project: str, time: datetime) -> Milestone:
+def sprint_at(sprint: JiraSprint, project: str, time: datetime) -> Milestone:
     start, due = optional_time(sprint.start_date), optional_time(sprint.end_date)
     if sprint.is_in("future") and due and due < time:
         start = due = None  # A plan that nobody started is not a failed sprint.
@@ -107,7 +107,7 @@ def sprint_at(sprint: Sprint, project: str, time: datetime) -> Milestone:
     )
 
 
-def sprint_history(sprint: Sprint, project: str, seen: datetime, now: datetime) -> list[Milestone]:
+def sprint_history(sprint: JiraSprint, project: str, seen: datetime, now: datetime) -> list[Milestone]:
     """Dated by the sprint's own dates, so that a stale copy inside an issue never outranks a sprint hook."""
     start = optional_time(sprint.start_date)
     present = sprint_at(sprint, project, now)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from riskwarden.errors import InputError
 from riskwarden.sources.jira.issues import IssueReader, worklog
 from riskwarden.sources.jira.milestones import (
-    Sprint,
+    JiraSprint,
     Version,
     is_sprint,
     sprint_at,
@@ -36,7 +36,7 @@ class JiraHook(Struct, rename="camel"):
     issue: JiraIssue | None = None
     changelog: ChangelogEntry | None = None
     comment: Comment | str | None = None
-    sprint: Sprint | None = None
+    sprint: JiraSprint | None = None
     version: Version | None = None
     worklog: WorkEntry | None = None
 
@@ -53,7 +53,7 @@ def translate(document: Document, site: Site, options: ReadOptions) -> list[Even
             raise InputError(f"issue {str(document['key'])[:40]!r} has no `status`: ask Jira for that field")
         return reader.saved_events()
     if is_sprint(document):
-        return [*sprint_history(shaped(document, Sprint), project, options.now, options.now)]
+        return [*sprint_history(shaped(document, JiraSprint), project, options.now, options.now)]
     if "timeSpentSeconds" in document and "issueId" in document:
         entry = shaped(document, WorkEntry)
         time = optional_time(entry.updated or entry.created) or options.now

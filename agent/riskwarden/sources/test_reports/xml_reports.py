@@ -79,8 +79,8 @@ def _read(content: bytes, start: int, report: RunReport, zone: tzinfo) -> RunRep
         raise TooLargeError("an XML namespace is longer than 500 characters")
     if len(content) > 4 * MAX_TAGS and content.count(b"<") > MAX_TAGS:
         raise TooLargeError(f"it holds more than {MAX_TAGS:,} XML tags: split it")
-    for piece in _pieces(content, start):
-        parser.feed(piece)
+    for chunk in _chunks(content, start):
+        parser.feed(chunk)
         for root in documents[:-1]:
             take(root, True)
         del documents[:-1]
@@ -96,7 +96,7 @@ def _read(content: bytes, start: int, report: RunReport, zone: tzinfo) -> RunRep
     return report
 
 
-def _pieces(content: bytes, start: int) -> Iterator[bytes]:
+def _chunks(content: bytes, start: int) -> Iterator[bytes]:
     """Small, so that elements are read while the processor's cache holds them, and then freed."""
     size = max(_PIECE, len(content) // _MAX_PIECES)
     while start < len(content):

@@ -47,10 +47,10 @@ def _lowered(headers: Mapping[str, str]) -> Headers:
 
 def _form_value(encoded: bytes) -> bytes:
     """In pieces, since decoding at once takes some sixty bytes for each escape."""
-    pieces, start = [], 0
+    chunks, start = [], 0
     while start < len(encoded):
         end = encoded.find(b"%", start + _FORM_PIECE)
         end = len(encoded) if end < 0 else end
-        pieces.append(unquote_to_bytes(encoded[start:end].replace(b"+", b" ")))
+        chunks.append(unquote_to_bytes(encoded[start:end].replace(b"+", b" ")))
         start = end
-    return b"".join(pieces)
+    return b"".join(chunks)

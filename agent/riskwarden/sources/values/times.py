@@ -25,7 +25,7 @@ _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _MONTH = r"(?P<month>[^\d\s/.,-]+|\d\d?[月월])"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _NUMERIC = re.compile(rf"(?P<first>\d\d?)(?P<mark>[-/.])(?P<other>\d\d?)(?P=mark){_YEAR}{_CLOCK}")
-_SPELLINGS = (
+_FORMATS = (
     re.compile(rf"{_WEEKDAY}{_DAY}[-/. ]+(?:de )?{_MONTH}[-/., ]+(?:de )?{_YEAR}{_CLOCK}"),
     re.compile(rf"(?P<year>\d{{4}})[-/.年](?P<month>\d\d?|[^\W\d]+)[-/.月](?P<day>\d\d?)日?{_CLOCK}"),
     _NUMERIC,
@@ -88,8 +88,8 @@ def _parse(text: str, day_first: bool | None) -> datetime:
         except ValueError:
             pass  # Such as `UTC` or `PM` after the time.
     text = _tidy(text)
-    for spelling in _SPELLINGS:
-        if match := spelling.fullmatch(text):
+    for pattern in _FORMATS:
+        if match := pattern.fullmatch(text):
             return _assemble(match, day_first)
     number = parse_number(text, ".") or parse_number(text, ",") or 0
     if _SERIAL_DAYS[0] <= number < _SERIAL_DAYS[1]:
