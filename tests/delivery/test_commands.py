@@ -78,6 +78,24 @@ def test_backtest_equals_replay(write):
     assert last["probability"] == replayed["projects"]["web"]["milestones"]["m"]["success"]["schedule"]
 
 
+def test_chosen_moments_give_finishes_and_flow_as_the_commands_do(write, tmp_path):
+    path, at = (
+        write(earlier_sprints("scope", 10, 10) + sprint("scope", 10, evenly(10, 12))),
+        day(3).isoformat(),
+    )
+    (tmp_path / "moments.csv").write_text(f"Project;Milestone;Time\nweb;m;{at}\nweb;;{at}\n")
+    report = json.loads(run("backtest", path, "--moments", tmp_path / "moments.csv", "--json").stdout)
+    (finish,), (flow,) = report["finishes"], report["flow"]
+    said = json.loads(run("replay", path, "--at", at, "--json").stdout)["projects"]["web"]["milestones"]["m"]
+    assert (finish["finish_p85"], finish["finish"]) == (said["finish_p85"], "2025-03-15T00:00:00Z")
+    many = run("how-many", "web", "--by", day(31).isoformat(), "--file", path, "--at", at, "--json")
+    assert all(json.loads(many.stdout)[level] == flow[level] for level in ("p05", "p50", "p95"))
+    assert "85% likely by 2025-03" in run("when", "web", "--issues", 5, "--file", path, "--at", at).stdout
+    assert "finished by P85" in run("backtest", path).stdout
+    (tmp_path / "moments.csv").write_text(f"project,milestone,time\nweb,nope,{at}\n")
+    assert "line 2" in run("backtest", path, "--moments", tmp_path / "moments.csv").stderr
+
+
 def test_backtest_prints_and_plots(write, tmp_path):
     result = run("backtest", write(HISTORY), "--plot", tmp_path / "calibration.svg")
     assert "Monte Carlo on days" in result.stdout

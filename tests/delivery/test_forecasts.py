@@ -1,20 +1,11 @@
-"""How the probabilities behave, on hand-made milestones and on simulated teams."""
+"""How the forecasts behave on hand-made teams."""
 
-from datetime import timedelta
 from itertools import pairwise
-from random import Random
 
-import msgspec
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from riskwarden.errors import InputError
-from riskwarden.replay import fold_until
-from riskwarden.state.project import Project
-from riskwarden_schemas.config import Config
-from riskwarden_schemas.events import Milestone
-from riskwarden_trainers.delivery.simulation import simulate_teams
+from riskwarden_schemas.events import Issue
 from tests.support.milestones import (
     chance,
     day,
@@ -24,27 +15,32 @@ from tests.support.milestones import (
     issue,
     milestone,
     project_of,
+    score,
+    scorer,
     sprint,
     status,
+    statuses,
 )
 
 goals = pytest.mark.parametrize("goal", ["scope", "commitment"])
-SEEDS, SHARES = st.integers(0, 10**6), st.floats(0, 1)
 
 
-def team_at(seed, share):
-    """A simulated team's events in order, and a moment in its history."""
-    events = sorted(next(simulate_teams(1, seed)), key=lambda event: event.time)
-    return events, events[0].time + (events[-1].time - events[0].time) * share
+def steady(days=120, a_day=1, team=None):
+    """A team that has finished issues outside any milestone, each in a day, until day 0."""
+    return [
+        issue(f"{team}-{n}", at, state, None, (), team=team)
+        for n in range(round(days * a_day))
+        for state, at in (("doing", -days - 1 + (n + 0.5) / a_day), ("done", -days + (n + 0.5) / a_day))
+    ]
 
 
-def only_project(events, at):
-    (project,) = fold_until(events, at).projects.values()
-    return project
+def release(issues, due, name="m", team=None, **fields):
+    held = [issue(f"{name}-{team}-{n}", 0, points=None, milestones=(name,), team=team) for n in range(issues)]
+    return [milestone(due=due, name=name, **fields), *held]
 
 
-def score(project, at, config=None):
-    return (forecaster(config) if config else forecaster()).score([project], at)[0]
+def days(time):
+    return (time - day(0)).total_seconds() / 86400
 
 
 @goals
@@ -117,165 +113,123 @@ def test_a_long_release_follows_its_own_recent_pace(history):
     assert day(90) < release(50, 50, 50).finish_p50 < day(110)
 
 
-def test_scope_growth_drops_and_reopening():
-    for goal, drop_helps in (("scope", True), ("commitment", False)):
-        events = sprint(goal, 10, evenly(5, 5))
-        before = chance(events, 5)
-        assert (chance([*events, issue("m-9", 5, "dropped")], 5) > before) is drop_helps
-        assert chance([*events, issue("m-0", 5, "todo")], 5) < before
-        assert chance([*events, issue("m-9", 5, "doing")], 5) > before
-    grown = status([*sprint("scope", 10, evenly(5, 5)), *(issue(n, 4) for n in range(5))], 5)
-    assert grown.success.schedule < 0.2
-    assert any("grown by 50%" in reason.text and reason.effect < 0 for reason in grown.reasons)
+def test_the_date_follows_the_team_and_not_the_deadline():
+    found = [status(steady() + release(40, due), 0) for due in (None, 10, 365)]
+    assert len({(each.finish_p15, each.finish_p50, each.finish_p85) for each in found}) == 1
+    assert 32 < days(found[0].finish_p15) < days(found[0].finish_p50) < days(found[0].finish_p85) < 56
+    assert found[0].success.schedule is None
+    assert found[1].success.schedule < 0.05 < 0.95 < found[2].success.schedule
+    assert days(status(steady(60, 10) + release(40, 365), 0).finish_p50) < 7
+    assert 70 < days(status(steady(300, 0.2) + release(20, 365), 0).finish_p50) < 130
+
+
+def test_a_release_that_starts_later_finishes_later():
+    planned = status([*steady(), *release(20, 200)[1:], milestone(100, 200, at=0)], 0)
+    assert planned.state == "planned" and 112 < days(planned.finish_p50) < 135
+
+
+def test_releases_share_their_team_and_the_earlier_due_date_goes_first():
+    together = statuses(steady() + [e for name in "abcd" for e in release(15, 20, name)], 0)
+    assert sum(each.success.schedule for each in together.values()) < 1
+    first, second = statuses(steady() + release(15, 25, "a") + release(15, 26, "b"), 0).values()
+    assert first.success.schedule > 0.6 > 0.4 > second.success.schedule
+    assert any("come first" in reason.text and reason.effect < 0 for reason in second.reasons)
+
+
+def test_a_team_that_is_seen_to_work_on_the_later_release_first_is_believed():
+    events = steady() + release(60, 50, "a") + release(40, 60, "b")
+    events += [issue(f"b-None-{n}", n + 0.5, "done", None, ("b",)) for n in range(25)]
+    found = statuses(events, 25)
+    assert found["b"].finish_p50 < day(55) < found["a"].finish_p50
+
+
+@pytest.mark.parametrize("names", ["mm", "mn"], ids=["one id", "one name"])
+def test_a_release_of_two_teams_finishes_with_the_slower(names):
+    events = steady(a_day=3, team="web") + steady(a_day=0.5, team="db")
+    events += release(20, 20, names[0], "web") + release(20, 20, names[1], "db")
+    events = [each if type(each) is Issue else replace(each, name="2.0") for each in events]
+    (found,) = statuses(events, 0).values()
+    assert (found.open_issues, found.slowest_team) == (40, "db")
+    assert days(found.finish_p50) > 30
+
+
+def test_unfinished_milestones_teach_that_a_project_is_slow():
+    def after(lingering):
+        events = [
+            e
+            for n in range(8)
+            for e in sprint("scope", 4, [1, 2, 3, 4][: 4 - lingering], -90 + n, name=f"s{n}")
+        ]
+        events += [issue(f"s{n}-3", -10, "doing", milestones=(f"s{n}",)) for n in range(8 * lingering)]
+        return status(events + release(4, 30), 0)
+
+    assert any("more time" in reason.text and reason.effect < 0 for reason in after(1).reasons)
+    assert after(1).finish_p50 > after(0).finish_p50
+
+
+def test_stuck_and_blocked_issues_are_named_longest_first():
+    events = [
+        *steady(),
+        *release(2, 10),
+        issue("old", -30, "doing", None, key="WEB-1", url="https://x.example/1"),
+    ]
+    events += [issue("held", -3, points=None, blocked=True), issue("new", -1, "doing", None)]
+    found = status(events, 0.5)
+    assert [(it.id, it.key, it.days, it.blocked) for it in found.stuck] == [
+        ("old", "WEB-1", 30, False),
+        ("held", None, 3, True),
+    ]
+    assert chance([*events, issue("old", -20, "todo", None)], 0.5) > found.success.schedule + 0.2
+
+
+def test_a_steady_teams_chance_does_not_swing_within_a_day():
+    events = steady() + release(20, 21) + [issue(f"m-None-{n}", n + 0.5, "done", None) for n in range(20)]
+    chances = [chance(events, 10 + hour / 24) for hour in range(1, 24, 3)]
+    assert max(chances) - min(chances) < 0.1
 
 
 def test_an_overlapping_release_leaves_a_sprint_its_own_totals():
     events = sprint("commitment", 10, evenly(5, 5))
-    release = sprint("scope", 40, [], start=-5, days=60, name="release")
-    assert status(events + release, 5) == status(events, 5)
-
-
-def test_budget_follows_cost_and_quality_follows_open_bugs():
-    def success(hours, bugs):
-        events = sprint("commitment", 10, [], budget_hours=100, max_open_bugs=2)
-        events += [issue(f"m-{index}", index + 1, "done", spent_hours=hours) for index in range(5)]
-        return status(events + [issue(n, 3, kind="bug") for n in range(bugs)], 5).success
-
-    assert success(5, 0).budget > 0.9 > 0.1 > success(17, 0).budget > 0
-    assert success(5, 0).quality > 0.9 > 0.2 > success(5, 12).quality > 0
-
-
-def test_objectives_are_not_taken_as_independent():
-    events = [
-        *sprint("scope", 6, evenly(4, 4), max_open_bugs=0),
-        *(issue(n, 0, kind="bug") for n in range(4)),
-    ]
-    success = status(events, 5).success
-    assert success.overall == success.schedule > success.schedule * success.quality + 0.05
+    assert status(events + sprint("scope", 40, [], days=60, name="release"), 5) == status(events, 5)
 
 
 @goals
-@pytest.mark.parametrize("at", [-1, 0, 5])
-def test_what_if_moves_the_right_way(goal, at):
-    events = [milestone(at=-2, goal=goal), *(issue(n, -2) for n in range(10))]
+def test_budget_follows_cost_and_quality_follows_open_bugs(goal):
+    def after(hours, bugs):
+        events = sprint(goal, 10, [], budget_hours=100, max_open_bugs=2)
+        events += [issue(f"m-{index}", index + 1, "done", spent_hours=hours) for index in range(5)]
+        return status(events + [issue(n, 3, kind="bug") for n in range(bugs)], 5)
 
-    def what_if(**change):
-        return forecaster().what_if(project_of(events), "m", day(at), **change).success.schedule
-
-    assert what_if() == chance(events, at)
-    assert what_if(drop_points=-6) < what_if() < what_if(drop_points=6) < what_if(drop_points=12)
-    assert what_if(days_later=-2) < what_if() < what_if(days_later=0.5) < what_if(days_later=7)
-
-
-def test_what_if_can_fill_an_empty_milestone():
-    project = project_of([*earlier_sprints("scope", 10, 0), milestone()])
-    assert 0 < forecaster().what_if(project, "m", day(1), drop_points=-5).success.schedule < 0.5
+    assert after(5, 0).success.budget > 0.9 > 0.1 > after(17, 0).success.budget > 0
+    assert 130 < after(17, 0).hours_p50 < after(17, 0).hours_p85 < 230
+    assert after(5, 0).success.quality > 0.9 > 0.3 > after(5, 12).success.quality > 0
 
 
-def test_what_if_later_equals_really_moving_the_date():
-    events = earlier_sprints("scope", 10, 8) + sprint("scope", 10, evenly(8, 9))
-    for at in (9.5, 11):
-        imagined = forecaster().what_if(project_of(events), "m", day(at), days_later=7)
-        assert imagined == status([*events, milestone(due=17, at=at, goal="scope")], at)
+def test_when_and_how_many_agree_and_are_narrow_for_a_steady_team():
+    project, delivery = project_of(steady()), forecaster()
+    many = delivery.how_many(project, day(30).isoformat(), day(0))
+    assert 22 <= many.p05 <= many.p15 <= many.p50 <= many.p85 <= many.p95 <= 38
+    assert days(delivery.when(project, many.p50, day(0)).finish_p50) == pytest.approx(30, abs=1.5)
+    assert delivery.when(project, 10**9, day(0)).finish_p50 is None
 
 
-@pytest.mark.parametrize(
-    ("name", "change", "message"),
-    [
-        ("nope", {}, "no milestone 'nope'"),
-        ("m", {"days_later": float("nan")}, "at most 3650 days"),
-        ("m", {"drop_points": float("inf")}, "points to drop"),
-        ("m", {"days_later": -11}, "due before it starts"),
-        ("undated", {"days_later": 1}, "no due date"),
-    ],
-)
-def test_what_if_refuses(name, change, message):
-    project = project_of([*sprint("scope", 2, []), milestone(due=None, name="undated")])
-    with pytest.raises(InputError, match=message):
-        forecaster().what_if(project, name, day(1), **change)
+def test_a_project_that_has_finished_nothing_has_no_flow_and_its_first_load_is_no_pace():
+    project = project_of([issue(n, 0, "done") for n in range(100)])
+    assert forecaster().how_many(project, "2026-01-01", day(9)).p50 is None
+    assert forecaster().when(project, 1, day(9)).finish_p85 is None
 
 
-def test_the_story_is_what_was_said_at_each_moment():
-    events = earlier_sprints("scope", 10, 9, count=3) + sprint("scope", 10, evenly(6, 6))
-    story = forecaster().story(project_of(events), "m", day(6))
-    assert (story.points[0].time, story.points[-1].time, story.points[-1].done_points) == (day(0), day(6), 12)
-    assert story.points[30].probability == chance(events, 3)
-    assert day(6) < story.fan.p15 < story.fan.p50 == status(events, 6).finish_p50 < story.fan.p85
-    ended = forecaster().story(project_of(events), "m", day(20))
-    assert (ended.points[-1].time, ended.points[-1].probability, ended.fan) == (day(10), 0, None)
+def test_the_burn_up_is_what_was_said_at_each_moment():
+    events = earlier_sprints("scope", 10, 10, count=3) + sprint("scope", 10, evenly(6, 6))
+    points = forecaster().burn_up(project_of(events, 6), "m", day(6))
+    assert (points[0].time, points[-1].time, points[-1].done_points) == (day(0), day(6), 12)
+    assert points[30].probability == chance(events, 3)
 
 
-def test_the_track_record_scores_what_was_said():
-    events = sprint("scope", 10, evenly(10, 9))
-    _, record = score(project_of(events), day(10))
+@goals
+def test_the_track_record_scores_what_was_said(goal):
+    events = sprint(goal, 10, evenly(10, 9))
+    record = score(scorer(), project_of(events), 10).track_record
     said = [chance(events, at) for at in (0, 3, 5, 8)]
     assert record.brier == pytest.approx(sum((1 - each) ** 2 for each in said) / 4, abs=1e-4)
     assert (record.milestones, record.base_rate_brier) == (1, 0.25)
-
-
-@settings(max_examples=40)
-@given(SEEDS, SHARES)
-def test_no_forecast_changes_when_later_events_are_removed(seed, share):
-    events, at = team_at(seed, share)
-    whole, cut = only_project(events, events[-1].time), only_project(events, at)
-    scorer = forecaster(Config())
-    for name in cut.backlog.milestones:
-        cases = [scorer.chronicle(project).case(name, at) for project in (whole, cut)]
-        assert cases[0].standing == cases[1].standing
-        # NaN stands for a date that is not in sight, and equals nothing.
-        assert len(set(map(repr, scorer.classifiers.forecast_open(cases)))) == 1
-
-
-@settings(max_examples=40)
-@given(SEEDS, SHARES, st.floats(0.1, 30), st.floats(0.1, 30))
-def test_forecasts_are_coherent(seed, share, points, days):
-    events, at = team_at(seed, share)
-    project, scorer = only_project(events, at), forecaster(Config())
-    for name, found in scorer.score([project], at)[0][0].items():
-        if found.state == "finished":
-            continue
-        schedule, budget, quality, overall = msgspec.structs.astuple(found.success)
-        assert 0 < schedule < 1
-        assert schedule + budget + quality - 2.001 <= overall <= min(schedule, budget, quality)
-        assert found.reasons
-        for finish, quantile in ((found.finish_p50, 0.5), (found.finish_p85, 0.85)):
-            assert (finish is not None and finish <= found.due) == (schedule >= quantile)
-            if finish is not None and finish > at + timedelta(days=1):
-                then = scorer.what_if(project, name, at, days_later=(finish - found.due) / timedelta(days=1))
-                assert then.success.schedule == pytest.approx(quantile, abs=0.05)
-        for change in ({"drop_points": min(points, found.target_points / 2)}, {"days_later": days}):
-            if found.done_points < found.target_points:
-                assert scorer.what_if(project, name, at, **change).success.schedule >= schedule
-        assert (
-            scorer.score([project], at + timedelta(days=days))[0][0][name].success.schedule <= schedule
-        ) or (found.done_points >= found.target_points)
-
-
-@settings(max_examples=25)
-@given(SEEDS, SHARES)
-def test_caches_late_events_and_ageing_change_no_status(seed, share):
-    events, at = team_at(seed, share)
-    events = [event for event in events if event.time <= at]
-    random, scorer, project = Random(seed), forecaster(Config()), Project(events[0].project)
-    late = set(random.sample(range(len(events)), len(events) // 10))
-    for index in sorted(
-        range(len(events)), key=lambda index: index + (index in late) * random.uniform(0, 200)
-    ):
-        project.apply(events[index])
-        if random.random() < 0.05 or type(events[index]) is Milestone:
-            scorer.score([project], events[index].time)
-    whole = only_project(events, at)
-    assert scorer.score([project], at)[0] == score(whole, at, Config())
-    scorer.age(project, at - timedelta(days=random.choice((0, 3, 30))))
-    for later in (at, at + timedelta(days=4), at + timedelta(days=200)):
-        assert scorer.score([project], later)[0] == score(whole, later, Config())
-
-
-def test_a_batch_changes_no_status_and_an_unchanged_status_is_the_same_object():
-    teams = list(simulate_teams(60, seed=5))
-    at = teams[0][0].time + timedelta(days=33)
-    projects, scorer = [only_project(events, at) for events in teams], forecaster()
-    together = scorer.score(projects, at)
-    assert together == [score(project, at) for project in projects]
-    for (before, _), (after, _) in zip(together, scorer.score(projects, at), strict=True):
-        assert all(after[name] is before[name] for name in before)

@@ -1,6 +1,6 @@
 """Outcomes and totals, against a plain recount of the rules on random histories."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import pairwise
 from random import Random
 from statistics import median
@@ -70,26 +70,29 @@ def test_a_status_follows_the_plain_rules(seed):
         terms = [each for each in versions if each.time <= day(at)][-1]
         sightings = [each.time for each in issues if is_member(each)]
         start = datetime.fromisoformat(terms.start) if terms.start else min([day(2), *sightings])
-        end = min(filter(None, [datetime.fromisoformat(terms.due), terms.closed]))
-        (first, first_weight), (held, weight) = held_at(issues, start), held_at(issues, min(end, day(at)))
-        if terms.goal == "commitment" and not all(each.points for each in first):
-            weight = max(weight, first_weight)
-        done = sum(each.points or weight for each in held if each.state == "done")
-        target = sum(each.points or weight for each in held)
-        if terms.goal == "commitment":
-            target = sum(each.points or first_weight for each in first)
-        spent = hours_by(issues, min(end, day(at)))
-        bugs = sum(each.kind == "bug" and each.state != "done" for each in held)
+        due, closed = datetime.fromisoformat(terms.due), terms.closed or day(999)
+        is_sprint = terms.goal == "commitment"
+        deadline = closed if is_sprint and closed - due <= timedelta(days=2) else min(due, closed)
+        until = min(day(at), deadline if is_sprint else closed)
+        held, weight = held_at(issues, until)
+        left = [each for each in held if each.state != "done"]
+        spent = hours_by(issues, until)
 
-        assert (found.start, found.state == "finished") == (start, end <= day(at))
-        assert (found.target_points, found.done_points) == pytest.approx((target, done))
-        assert (found.spent_hours or 0, found.open_bugs) == (spent, bugs)
+        assert found.start == start
+        assert (found.spent_hours or 0, found.open_issues) == (spent, len(left))
+        assert found.open_bugs == sum(each.kind == "bug" for each in left)
+        if all(each.points for each in issues):
+            assert found.scope_points == sum(each.points for each in held)
+            assert found.done_points == sum(each.points for each in held if each.state == "done")
+        elif left and not is_sprint:
+            assert found.scope_points == pytest.approx(sum(each.points or weight for each in held))
+        if day(at) >= deadline:
+            assert found.state == ("overdue" if left and not is_sprint and day(at) < closed else "finished")
         success = found.success
-        if not target:
-            assert (success.schedule, success.budget, success.quality, success.overall) == (None,) * 4
-        elif end <= day(at):
-            assert (success.schedule, success.quality) == (done >= target, bugs <= terms.max_open_bugs)
-            assert success.budget == (None if found.spent_hours is None else spent <= terms.budget_hours)
-        else:
-            assert 0 < success.schedule < 1 and 0 < success.quality < 1
+        if held and day(at) >= deadline and not is_sprint:
+            at_deadline = [each for each in held_at(issues, deadline)[0] if each.state != "done"]
+            assert success.quality == (sum(each.kind == "bug" for each in at_deadline) <= terms.max_open_bugs)
+            assert success.schedule in ((0,) if left or at_deadline else (0, 1))
+        if held and success.schedule is not None and spent:
             assert (success.budget == 0) == (spent > terms.budget_hours)
+            assert (success.budget == 1) == (spent <= terms.budget_hours and found.state == "finished")

@@ -12,7 +12,19 @@ from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.success import Calendar
 from riskwarden_schemas.events import Milestone
 from riskwarden_schemas.status.milestones import Success
-from tests.support.milestones import chance, day, evenly, issue, milestone, sprint, status, statuses
+from tests.support.milestones import (
+    chance,
+    day,
+    evenly,
+    issue,
+    milestone,
+    project_of,
+    score,
+    scorer,
+    sprint,
+    status,
+    statuses,
+)
 
 
 def test_a_scope_goal_takes_all_that_it_holds_at_the_end():
@@ -21,14 +33,78 @@ def test_a_scope_goal_takes_all_that_it_holds_at_the_end():
     assert chance([*events, issue("late", 10, "done")], 11) == 1
     assert chance([*events, issue("late", 10.001, "done")], 11) == 0
     assert chance([*events, issue("late", 9, "dropped")], 11) == 1
-    assert chance([*events, issue("late", 9, milestones=())], 11) == 1
+    assert chance([*events, issue("late", 8.9, milestones=())], 11) == 1
 
 
 def test_a_commitment_takes_as_many_points_as_it_held_at_the_start():
-    events = [*sprint("commitment", 2, [1]), issue("m-1", 2, "dropped")]
-    assert status(events, 5).target_points == 4
-    assert chance(events, 10) == 0
-    assert chance([*events, issue("other", 6, "done"), issue("unfinished", 6)], 10) == 1
+    events = [*sprint("commitment", 2, [1]), issue("unfinished", 6)]
+    assert (status(events, 7).target_points, chance(events, 10)) == (4, 0)
+    assert chance([*events, issue("other", 6, "done")], 10) == 1
+
+
+@pytest.mark.parametrize("change", [{"state": "dropped"}, {"milestones": ()}, {"state": "done", "points": 1}])
+def test_a_sprint_that_finished_all_that_it_held_has_met_its_goal(change):
+    assert chance([*sprint("commitment", 2, [1]), issue("m-1", 2, **change)], 10) == 1
+
+
+@pytest.mark.parametrize("goal", ["scope", "commitment"])
+@pytest.mark.parametrize("closed", [None, 9.6, 10])
+def test_work_that_is_rolled_over_on_the_last_day_was_not_delivered(goal, closed):
+    events = [*sprint(goal, 2, [1]), issue("m-1", 9.5, milestones=("next",))]
+    events += [milestone(at=closed, closed=day(closed), goal=goal)] if closed else []
+    assert chance(events, 11) == 0
+    assert chance([*events, issue("m-1", 9.51), issue("m-1", 9.52, "done")], 11) == 1
+
+
+@pytest.mark.parametrize(("closed", "met"), [(7.5, True), (9.5, False), (None, False)])
+def test_work_counts_until_a_sprint_is_closed_if_that_is_within_two_working_days(closed, met):
+    events = sprint("commitment", 2, [1, 7.4], days=4.5)
+    events += [milestone(due=4.5, at=closed, closed=day(closed), goal="commitment")] if closed else []
+    assert chance(events, 20, Config()) == met
+
+
+def test_a_sprint_that_is_first_sent_midway_commits_to_what_it_then_holds():
+    events = [
+        milestone(at=5, goal="commitment"),
+        *(issue(n, 5 + n / 1000, "done" if n < 6 else "todo") for n in range(10)),
+    ]
+    found = status(events, 6)
+    assert (found.done_points, found.target_points) == (12, 20)
+    assert 0.05 < found.success.schedule < 0.95
+
+
+def test_a_late_release_is_overdue_until_it_is_finished_or_forgotten():
+    events = sprint("scope", 10, evenly(6, 9))
+    late = status(events, 12)
+    assert (late.state, late.success.schedule, late.success.overall) == ("overdue", 0, 0)
+    assert day(12) < late.finish_p15 < late.finish_p50 < late.finish_p85
+    assert [status(events, at).state for at in (99, 101)] == ["overdue", "dormant"]
+    assert status(events, 400).finish_p50 is None
+    assert status([*events, issue("m-9", 200, "doing")], 201).state == "overdue"
+    assert status([*events, issue("m-9", 200, rank="1")], 201).state == "dormant"
+    done = status(events + [issue(f"m-{n}", 15, "done") for n in range(6, 10)], 16)
+    assert (done.state, done.finished, done.success.schedule, done.done_points) == (
+        "finished",
+        day(15),
+        0,
+        20,
+    )
+    assert status([*events, milestone(at=13, closed=day(13))], 14).finished == day(13)
+
+
+def test_a_milestone_that_is_due_in_the_future_is_never_dormant():
+    assert status(sprint("scope", 3, [], days=400), 300).state == "active"
+
+
+def test_a_scope_goals_budget_is_judged_on_all_its_work():
+    events = [*sprint("scope", 2, [], budget_hours=10), issue("m-0", 5, "done", spent_hours=6)]
+    assert 0 < status(events, 11).success.budget < 0.6
+    assert status([*events, issue("m-1", 12, "done", spent_hours=6)], 13).success.budget == 0
+
+
+def test_a_due_date_before_the_start_is_a_data_finding():
+    project = project_of([milestone(5, 2, at=0), issue("a", 0)])
+    assert [each.code for each in score(scorer(), project, 1).data_findings] == ["due-before-start"]
 
 
 def test_an_outcome_is_certain_only_at_the_end():
@@ -70,10 +146,10 @@ def test_the_start_defaults_to_the_first_sighting():
 @pytest.mark.parametrize(
     "events",
     [
-        [milestone(due=None, budget_hours=5, max_open_bugs=0), issue("a", 0)],
+        [milestone(due=None), issue("a", 0)],
         [milestone()],
         [milestone(), issue("a", 0), issue("a", 1, "dropped")],
-        [milestone(goal="commitment"), issue("a", 1)],
+        [milestone(goal="commitment")],
     ],
 )
 @pytest.mark.parametrize("at", [5, 20])

@@ -11,6 +11,7 @@ from riskwarden.forecasts.cross_check import CrossChecker
 from riskwarden.forecasts.data_findings import DataReviewer
 from riskwarden.forecasts.delivery.chances import ScheduleChances
 from riskwarden.forecasts.delivery.forecaster import DeliveryForecaster
+from riskwarden.forecasts.delivery.track_record import TrackRecorder
 from riskwarden.forecasts.models import Models
 from riskwarden.forecasts.reliability import ReliabilityForecaster
 from riskwarden.forecasts.risks import RiskPricer, RiskRanker
@@ -35,6 +36,7 @@ class Scorer:
         self.risks = RiskRanker(config)
         self._methods: dict[str, Forecaster] = {
             "delivery": self.delivery,
+            "track record": TrackRecorder(self.delivery),
             "baseline": BaselineJudge(models),
             "tests": self.tests,
             "reliability": self.reliability,
@@ -53,6 +55,7 @@ class Scorer:
         """One that leaves out costly parts of the status that no plan can watch, or that these do not."""
         outline = copy(self)
         outline._methods = self._methods | {"delivery": self.delivery.in_outline()}
+        del outline._methods["track record"]
         if schedule_only:
             outline._methods["delivery"] = ScheduleChances(self.delivery)
             del outline._methods["baseline"]

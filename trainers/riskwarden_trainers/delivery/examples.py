@@ -78,7 +78,7 @@ def read_examples(
             (snapshot, final)
             for final in concluded(history, last, now)
             if final.version.is_timeboxed
-            for _, snapshot in checkpoints(history, final, shares())
+            for _, snapshot in checkpoints(history, final, shares(), in_full=True)
             if snapshot.sprint
         ]
         for name, examples in (

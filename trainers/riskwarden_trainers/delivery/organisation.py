@@ -175,7 +175,7 @@ class _Learner:
             ((index, final.key), snapshot)
             for index, (history, last) in enumerate(self._projects())
             for final, _, snapshot in past_checkpoints(
-                history, concluded(history, last, self._now), CHECKPOINTS
+                history, concluded(history, last, self._now), CHECKPOINTS, in_full=True
             )
             if split <= snapshot.progress.time < snapshot.progress.version.deadline
             and (index, final.key) in outcomes

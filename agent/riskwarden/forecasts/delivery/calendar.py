@@ -16,6 +16,7 @@ _FIRST_DAY, _LAST_DAY = date(2, 1, 1), date(9998, 12, 31)
 _EARLIEST, _LATEST = datetime(2, 1, 1, tzinfo=UTC), datetime(9998, 12, 31, tzinfo=UTC)
 _REMEMBERED = 16384
 _TICKS_A_DAY = 96
+_SECOND = timedelta(seconds=1)
 
 
 class WorkingTime:
@@ -40,6 +41,9 @@ class WorkingTime:
         # Projects are scored at one moment, and their milestones often share dates.
         self.position = lru_cache(_REMEMBERED)(self._position)
         self.time = lru_cache(_REMEMBERED)(self.time_of)
+        self.tick = lru_cache(_REMEMBERED)(self._tick)
+        self.week_start = lru_cache(_REMEMBERED)(self._week_start)
+        self._midnight = lru_cache(_REMEMBERED)(self._start_of)
 
     def _position(self, time: datetime) -> float:
         """The working days from a fixed origin to `time`."""
@@ -53,19 +57,21 @@ class WorkingTime:
     def time_of(self, position: float) -> datetime:
         """The first time at which `position` is reached. `time` remembers its answers."""
         whole = ceil(position) - 1
-        weeks, rest = divmod(whole + bisect_left(self._holiday_positions, whole + 1), len(self._weekdays))
-        day = date.fromordinal(min(max(weeks * 7 + self._weekdays[rest] + 1, 2), _LAST_DAY.toordinal()))
-        midnight = datetime(day.year, day.month, day.day, tzinfo=self.zone)
-        return (midnight + timedelta(seconds=round((position - whole) * 86400))).astimezone(UTC)
+        return (self._midnight(whole) + _SECOND * round((position - whole) * 86400)).astimezone(UTC)
 
-    def tick(self, time: datetime) -> float:
+    def _start_of(self, working_day: int) -> datetime:
+        weeks, rest = divmod(working_day + bisect_left(self._holiday_positions, working_day + 1), self.week)
+        day = date.fromordinal(min(max(weeks * 7 + self._weekdays[rest] + 1, 2), _LAST_DAY.toordinal()))
+        return datetime(day.year, day.month, day.day, tzinfo=self.zone)
+
+    def _tick(self, time: datetime) -> float:
         """The position rounded up to a quarter of an hour, so that a quiet project is seldom scored again."""
         return ceil(round(self.position(time) * _TICKS_A_DAY, 3)) / _TICKS_A_DAY
 
     def week_of(self, time: datetime) -> int:
         return int(self.position(time) // self.week)
 
-    def week_start(self, week: int) -> datetime:
+    def _week_start(self, week: int) -> datetime:
         return self.time(week * self.week)
 
     def instant(self, moment: date | datetime, *, end_of_day: bool = False) -> datetime:

@@ -29,7 +29,7 @@ class ScheduleChances:
                 snapshot.progress, Success(schedule=chance)
             )
         for moment in moments:
-            moment.history.tidy()
+            moment.history.tidy(moment.time)
 
 
 def _not_over(moment: Moment) -> Iterator[Snapshot]:
@@ -40,5 +40,5 @@ def _not_over(moment: Moment) -> Iterator[Snapshot]:
             continue
         if time >= version.deadline:  # Its chance is settled, so it needs no forecast.
             yield Snapshot(moment, read_progress(history, key, version, time), NO_CUT)
-        elif snapshot := moment.snapshot(key, version):
+        elif snapshot := moment.snapshot(key, version, in_full=False):
             yield snapshot

@@ -16,7 +16,7 @@ from riskwarden.forecasts.delivery.backtest.finishes import (
 from riskwarden.forecasts.delivery.calendar import WorkingTime
 from riskwarden.forecasts.delivery.finishes import MOST
 from riskwarden.forecasts.delivery.flow import Flow
-from riskwarden.forecasts.delivery.hindsight import burn_up, recent_forecasts, track_record
+from riskwarden.forecasts.delivery.hindsight import burn_up, recent_forecasts
 from riskwarden.forecasts.delivery.history import MilestoneHistory
 from riskwarden.forecasts.delivery.networks import Networks
 from riskwarden.forecasts.delivery.predictor import Predictor
@@ -44,13 +44,12 @@ from riskwarden_schemas.status.milestones import (
     BurnUpPoint,
     MilestoneStatus,
     PastForecast,
-    TrackRecord,
 )
 
 # A milestone that is less likely than this is told what would rescue it.
 _RESCUED_BELOW = 0.5
 # So many projects are forecast together.
-_BATCH_PROJECTS = 128
+BATCH_PROJECTS = 128
 
 
 @dataclass(slots=True)
@@ -58,13 +57,14 @@ class _Period:
     """A stretch of time in which none of a project's milestones reaches its deadline or is redefined."""
 
     mark: tuple[int, datetime]
-    track_record: TrackRecord | None
     # Those that are not over for good.
     watched: list[MilestoneVersion] = field(default_factory=list)
     statuses: dict[str, MilestoneStatus] = field(default_factory=dict)
     findings: list[DataFinding] = field(default_factory=list)
     # What the watched ones' statuses were last made from.
     basis: object = None
+    # The revisions of those that are finished, unless an issue is reopened or added.
+    finished: dict[str, int] = field(default_factory=dict)
 
 
 class DeliveryForecaster:
@@ -76,7 +76,7 @@ class DeliveryForecaster:
         self._in_outline = False
 
     def in_outline(self) -> "DeliveryForecaster":
-        """The same forecasts without rescues and track records, which take most of the time."""
+        """The same forecasts without rescues, which take much of the time."""
         outline = copy(self)
         outline._periods, outline._in_outline = WeakKeyDictionary(), True
         return outline
@@ -84,11 +84,11 @@ class DeliveryForecaster:
     def annotate(self, projects: Sequence[Project], statuses: Sequence[ProjectStatus], now: datetime) -> None:
         """A milestone's status is the same object as before until its project or the clock moves on."""
         pairs = [pair for pair in zip(projects, statuses, strict=True) if pair[0].backlog.milestones]
-        for first in range(0, len(pairs), _BATCH_PROJECTS):
-            batch = pairs[first : first + _BATCH_PROJECTS]
+        for first in range(0, len(pairs), BATCH_PROJECTS):
+            batch = pairs[first : first + BATCH_PROJECTS]
             periods = self._update({project: self.moment(project, now) for project, _ in batch})
             for (_, status), period in zip(batch, periods, strict=True):
-                status.milestones, status.track_record = dict(period.statuses), period.track_record
+                status.milestones = dict(period.statuses)
                 status.data_findings += period.findings
 
     def what_if(self, project: Project, change: Change, now: datetime) -> WhatIf:
@@ -148,7 +148,7 @@ class DeliveryForecaster:
 
     def past_forecasts(self, project: Project, now: datetime) -> list[PastForecast]:
         """Those behind the track record, oldest first."""
-        return recent_forecasts(self.predictor, [self.moment(project, now)])[0]
+        return recent_forecasts(self.predictor, self.moment(project, now))
 
     def dates_held(self, project: Project, now: datetime) -> DatesHeld | None:
         """How often releases and epics finished by the dates that were due for them, as `backtest` counts
@@ -182,36 +182,34 @@ class DeliveryForecaster:
         return snapshot
 
     def _update(self, moments: dict[Project, Moment]) -> list[_Period]:
-        periods = {project: self._periods.get(project) for project in moments}
-        lapsed = [
-            project for project, it in periods.items() if it is None or it.mark != _mark(moments[project])
-        ]
-        # Each snapshot's status goes to a period. That of a milestone which is over for good is also kept.
-        work: list[tuple[_Period, Snapshot | None, bool]] = []
-        past = [moments[project] for project in lapsed]
-        records = [[]] * len(past) if self._in_outline else recent_forecasts(self.predictor, past)
-        for project, forecasts in zip(lapsed, records, strict=True):
-            periods[project] = fresh = _Period(_mark(moments[project]), track_record(forecasts))
-            work += [(fresh, each, True) for each in _fill(fresh, moments[project])]
+        work: list[tuple[_Period, Snapshot | None]] = []
         bases = []
         for project, moment in moments.items():
-            period = periods[project]
-            assert period is not None
+            period, history = self._periods.get(project), moment.history
+            if period is None or period.mark != moment.period:
+                period = _Period(moment.period)
+                work += [(period, each) for each in _fill(period, moment)]
             bases.append((period, basis := period.watched and _basis(period, moment)))
             if basis != period.basis:
-                work += [(period, moment.snapshot(each.event.id, each), False) for each in period.watched]
-        snapshots = [snapshot for _, snapshot, _ in work if snapshot]
-        for (period, _, is_final), snapshot, status in zip(
-            work, snapshots, self._statuses(snapshots), strict=True
-        ):
-            period.statuses[snapshot.progress.key] = status
-            if is_final:
-                version = snapshot.progress.version
-                snapshot.moment.history.remember(("status", version), version.over, status)
+                work += [
+                    (period, moment.snapshot(key, each))
+                    for each in period.watched
+                    if period.finished.get(key := each.event.id) != history.revision(key)
+                ]
+        snapshots = [snapshot for _, snapshot in work if snapshot]
+        for (period, _), snapshot, status in zip(work, snapshots, self._statuses(snapshots), strict=True):
+            progress, history = snapshot.progress, snapshot.moment.history
+            period.statuses[progress.key] = status
+            if progress.time >= progress.version.over:
+                history.remember(("status", progress.version), progress.version.over, status, lasting=True)
+            elif status.state == "finished":
+                period.finished[progress.key] = history.revision(progress.key)
+                # So that a late event, which may move the median estimate, ends the period.
+                history.remember("finished", history.last_change(progress.key, progress.time), None)
         # Only now, so that a batch which failed leaves no half-made period behind.
         for (project, moment), (period, basis) in zip(moments.items(), bases, strict=True):
             self._periods[project], period.basis = period, basis
-            moment.history.tidy()
+            moment.history.tidy(moment.time)
         return [period for period, _ in bases]
 
     def _statuses(self, snapshots: Sequence[Snapshot]) -> list[MilestoneStatus]:
@@ -233,14 +231,12 @@ class DeliveryForecaster:
         return statuses
 
 
-def _mark(moment: Moment) -> tuple[int, datetime]:
-    return moment.history.edition, moment.history.period_start(moment.time)
-
-
 def _basis(period: _Period, moment: Moment) -> object:
     history, time = moment.history, moment.time
     clocks = [
-        (each.share_gone(time), each.calendar.tick(time), time >= each.start) for each in period.watched
+        (each.share_gone(time), each.calendar.tick(time), time >= each.start)
+        for each in period.watched
+        if time < each.deadline
     ]
     return (
         history.backlog.revision,

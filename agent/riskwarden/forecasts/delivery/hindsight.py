@@ -11,7 +11,7 @@ from riskwarden.forecasts.delivery.predictor import Predictor
 from riskwarden.forecasts.delivery.progress import Progress, judged
 from riskwarden.forecasts.delivery.snapshots import Moment, Snapshot
 from riskwarden.forecasts.delivery.statuses import milestone_status
-from riskwarden_schemas.status.milestones import BurnUpPoint, PastForecast, TrackRecord
+from riskwarden_schemas.status.milestones import BurnUpPoint, PastForecast
 
 TRACK_RECORD_LENGTH = 20
 _STEPS = 60
@@ -21,9 +21,11 @@ Checkpoint = tuple[Progress, float, Snapshot]
 
 
 def past_checkpoints(
-    history: MilestoneHistory, finals: Iterable[Progress], shares: Sequence[float]
+    history: MilestoneHistory, finals: Iterable[Progress], shares: Sequence[float], *, in_full: bool = False
 ) -> Iterator[Checkpoint]:
-    return ((final, *each) for final in finals for each in checkpoints(history, final, shares))
+    return (
+        (final, *each) for final in finals for each in checkpoints(history, final, shares, in_full=in_full)
+    )
 
 
 def past_forecasts(predictor: Predictor, past: Sequence[Checkpoint]) -> list[PastForecast]:
@@ -43,40 +45,14 @@ def past_forecasts(predictor: Predictor, past: Sequence[Checkpoint]) -> list[Pas
     ]
 
 
-def recent_forecasts(predictor: Predictor, moments: Iterable[Moment]) -> list[list[PastForecast]]:
-    """For each project, those that its track record is made of, oldest first."""
-    recents = [
-        (it.history, list(islice(judged(it.history, it.time), TRACK_RECORD_LENGTH))[::-1]) for it in moments
-    ]
-    made: dict[object, list[PastForecast]] = {}
-    past: list[Checkpoint] = []
-    for history, finals in recents:
-        new = [each for each in finals if history.recall(("forecasts", each.version)) is None]
-        made |= {each.version: [] for each in new}
-        past += past_checkpoints(history, new, CHECKPOINTS)
-    for (final, _, _), forecast in zip(past, past_forecasts(predictor, past), strict=True):
-        if not forecast.decided:
-            made[final.version].append(forecast)
-    for history, finals in recents:
-        for each in finals:
-            if each.version in made:
-                history.remember(
-                    ("forecasts", each.version), max(each.time, each.version.at_share(1)), made[each.version]
-                )
-    return [
-        [it for each in finals for it in history.recall(("forecasts", each.version))]
-        for history, finals in recents
-    ]
+def recent(moment: Moment) -> list[Progress]:
+    """The milestones that a project's track record is made of, oldest first."""
+    return list(islice(judged(moment.history, moment.time), TRACK_RECORD_LENGTH))[::-1]
 
 
-def track_record(forecasts: Sequence[PastForecast]) -> TrackRecord | None:
-    if not forecasts:
-        return None
-    return TrackRecord(
-        len({each.milestone for each in forecasts}),
-        round(sum((each.probability - each.success) ** 2 for each in forecasts) / len(forecasts), 4),
-        round(sum((each.base_rate - each.success) ** 2 for each in forecasts) / len(forecasts), 4),
-    )
+def recent_forecasts(predictor: Predictor, moment: Moment) -> list[PastForecast]:
+    past = list(past_checkpoints(moment.history, recent(moment), CHECKPOINTS))
+    return [each for each in past_forecasts(predictor, past) if not each.decided]
 
 
 def burn_up(predictor: Predictor, present: Snapshot) -> list[BurnUpPoint]:

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from datetime import datetime
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 
 from riskwarden.errors import InputError
@@ -14,7 +14,8 @@ from riskwarden.state.backlog import DAWN, NEVER, Backlog
 from riskwarden.state.ledger import Ledger, count
 
 T = TypeVar("T")
-_MOST_REMEMBERED = 600
+# For each milestone.
+_MOST_REMEMBERED = 30
 _known_since = attrgetter("event.time")
 
 
@@ -34,11 +35,12 @@ class MilestoneHistory:
         self._namesakes: list[list[str]] = []
         self._changes: list[datetime] = []
         self._open_ended: list[tuple[str, list[MilestoneVersion]]] = []
-        self._remembered: dict[Hashable, tuple[datetime, Any]] = {}
+        self._remembered: dict[Hashable, tuple[datetime, Any, bool]] = {}
         self._brief: dict[object, Any] = {}
         self._last_remembered = self._last_default_start = DAWN
         self._spans: list[tuple[datetime, datetime, str]] | None = None
-        self._revision = self._milestone_revision = 0
+        self._known_spans: dict[str, tuple[int, tuple[datetime, datetime, str]]] = {}
+        self._revision = self._milestone_revision = self._tidied = 0
 
     def refresh(self) -> None:
         backlog = self.backlog
@@ -61,7 +63,7 @@ class MilestoneHistory:
             self.edition += 1
         if since <= self._last_remembered:
             self._remembered = {key: each for key, each in self._remembered.items() if each[0] < since}
-            self._last_remembered = since
+            self._last_remembered, self._tidied = since, len(self._remembered)
             self.edition += 1
 
     def recall(self, key: Hashable) -> Any:
@@ -69,10 +71,14 @@ class MilestoneHistory:
         entry = self._remembered.get(key)
         return entry and entry[1]
 
-    def remember(self, key: Hashable, until: datetime, value: T) -> T:
-        """Keeps what was worked out from the events up to `until`, as long as those stay the same."""
-        self._remembered[key] = until, value
-        self._last_remembered = max(self._last_remembered, until)
+    def remember(self, key: Hashable, until: datetime, value: T, *, lasting: bool = False) -> T:
+        """Keeps what was worked out from the events up to `until`, while those stay the same.
+
+        Unless it is `lasting`, `tidy` frees it once the present has moved on from that time.
+        """
+        self._remembered[key] = until, value, lasting
+        if until > self._last_remembered:
+            self._last_remembered = until
         return value
 
     def briefly(self, build: Callable[["MilestoneHistory"], T]) -> T:
@@ -82,11 +88,25 @@ class MilestoneHistory:
         built: T = self._brief[build]
         return built
 
-    def tidy(self) -> None:
+    def tidy(self, now: datetime) -> None:
         """Frees what one round of scoring needed, and what has piled up over many."""
         self._brief.clear()
-        if len(self._remembered) > _MOST_REMEMBERED + 20 * len(self.versions):
-            self._remembered.clear()
+        if len(self._remembered) > self._tidied:
+            since = min(self.period_start(now), self.calendar.week_start(self.calendar.week_of(now)))
+            is_full = len(self._remembered) > _MOST_REMEMBERED * (len(self.versions) + 20)
+            self._remembered = {
+                key: each
+                for key, each in self._remembered.items()
+                if each[0] >= since or (each[2] and not is_full)
+            }
+            self._tidied = len(self._remembered)
+
+    def revision(self, key: str) -> int:
+        """Rises whenever the milestone's totals may have changed."""
+        revision = 0
+        for _, ledger in self.ledgers(key):
+            revision += ledger.revision
+        return revision
 
     def version_at(self, key: str, time: datetime) -> MilestoneVersion | None:
         """Nothing for a milestone that is dropped, or not yet known."""
@@ -125,10 +145,18 @@ class MilestoneHistory:
         return packed
 
     def first_held(self, key: str) -> datetime:
-        return min([ledger.first_time() or NEVER for _, ledger in self.ledgers(key)], default=NEVER)
+        first = NEVER
+        for _, ledger in self.ledgers(key):
+            if (time := ledger.first_time()) and time < first:
+                first = time
+        return first
 
     def last_change(self, key: str, time: datetime) -> datetime:
-        return max([ledger.last_change(time) or DAWN for _, ledger in self.ledgers(key)], default=DAWN)
+        last = DAWN
+        for _, ledger in self.ledgers(key):
+            if (change := ledger.last_change(time)) and change > last:
+                last = change
+        return last
 
     def period_start(self, time: datetime) -> datetime:
         """When a milestone last reached its deadline, was closed or was redefined."""
@@ -140,10 +168,13 @@ class MilestoneHistory:
         work.
         """
         if self._spans is None:
-            self._spans = [
-                (max(versions[0].event.time, self.first_held(key)), self._settled(key), key)
-                for key, versions in self._open_ended
-            ]
+            known = self._known_spans
+            for key, versions in self._open_ended:
+                revision = self.revision(key)
+                if key not in known or known[key][0] != revision:
+                    first = max(versions[0].event.time, self.first_held(key))
+                    known[key] = revision, (first, self._settled(key), key)
+            self._spans = sorted([span for _, span in known.values()], key=itemgetter(0, 2))
         return self._spans
 
     def _settled(self, key: str) -> datetime:
@@ -176,7 +207,7 @@ class MilestoneHistory:
         milestones = self.backlog.milestones
         absorbed = {each for members in self._members.values() for each in members[1:]}
         found: dict[str, list[MilestoneVersion]] = {}
-        self._last_default_start = DAWN
+        self._last_default_start, self._known_spans = DAWN, {}
         for key, events in milestones.items():
             if key in absorbed:
                 continue

@@ -28,7 +28,7 @@ from riskwarden.forecasts.delivery.versions import GRACE_DAYS
 CHECKPOINTS = (0.0, 0.3, 0.5, 0.8)
 # Any other milestone's are scored at the start of these weeks after its first.
 _WEEKS = (1, 2, 4, 8, 16, 32, 64)
-_MILESTONES = 40
+_MILESTONES = 24
 # One milestone's forecasts err together, so each counts as only part of an outcome.
 _WEIGHT, _SPRINT_WEIGHT = 0.3, 0.4
 _SPRINT_FADE = 0.9
@@ -121,11 +121,11 @@ def sprint_corrections(networks: Networks, snapshots: Sequence[Snapshot]) -> Arr
 
 
 def checkpoints(
-    history: MilestoneHistory, final: Progress, shares: Sequence[float]
+    history: MilestoneHistory, final: Progress, shares: Sequence[float], *, in_full: bool = False
 ) -> Iterator[tuple[float, Snapshot]]:
     """A finished milestone at those shares of its time at which it had work and a due date."""
     for share in shares:
-        snapshot = Moment(history, final.version.at_share(share)).snapshot(final.key)
+        snapshot = Moment(history, final.version.at_share(share)).snapshot(final.key, in_full=in_full)
         if snapshot and snapshot.progress.has_work and snapshot.progress.version.due:
             yield share, snapshot
 
@@ -145,7 +145,10 @@ def _recall_sprints(networks: Networks, finals: dict[tuple[MilestoneHistory, obj
         said = iter(log_odds(networks.sprint, inputs.rows(inputs.left)).ravel().tolist())
     for (history, version), (final, own) in past.items():
         history.remember(
-            ("said", version), max(final.time, final.version.due or final.time), list(islice(said, len(own)))
+            ("said", version),
+            max(final.time, final.version.due or final.time),
+            list(islice(said, len(own))),
+            lasting=True,
         )
 
 
@@ -154,11 +157,12 @@ def _scored(history: MilestoneHistory, week: int, kind: str) -> list[tuple[str, 
     calendar = history.calendar
     start = calendar.week_start(week)
     found = []
-    for first, last, key in sorted(history.spans(), key=lambda span: (span[0], span[2]), reverse=True):
+    for first, last, key in reversed(history.spans()):
         if first < start and (version := history.version_at(key, start)) and version.kind == kind:
-            weeks = [each for age in _WEEKS if (each := calendar.week_of(first) + age) < week]
-            if weeks:
-                found.append((key, last, [each for each in weeks if calendar.week_start(each) <= last]))
+            began = calendar.week_of(first)
+            if began + 1 < week:
+                end = min(week, calendar.week_of(min(last, start)) + 1)
+                found.append((key, last, [began + age for age in _WEEKS if began + age < end]))
                 if len(found) == _MILESTONES:
                     break
     return found
@@ -174,7 +178,7 @@ def _recall_releases(networks: Networks, wanted: set[tuple[MilestoneHistory, int
     for history, week, key in wanted:
         if history.recall(("said", week, key)) is None:
             start = history.calendar.week_start(week)
-            history.remember(("said", week, key), start, ())
+            history.remember(("said", week, key), start, (), lasting=True)
             if not is_under_way(history.totals(key, start)):
                 continue
             snapshot = moments.setdefault((history, week), Moment(history, start)).snapshot(key)
@@ -199,7 +203,7 @@ def _recall_releases(networks: Networks, wanted: set[tuple[MilestoneHistory, int
         said = _Said(
             week * moment.history.calendar.week + wait, slowest, *(next(hours) if snapshot.costs else ())
         )
-        moment.history.remember(("said", week, snapshot.progress.key), moment.time, said)
+        moment.history.remember(("said", week, snapshot.progress.key), moment.time, said, lasting=True)
 
 
 def _outcomes(history: MilestoneHistory, week: int, key: str, last: datetime, weeks: list[int]) -> bytes:

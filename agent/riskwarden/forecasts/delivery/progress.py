@@ -17,6 +17,7 @@ State = Literal["planned", "active", "overdue", "dormant", "finished"]
 
 # A milestone is dormant once it is untouched for so many weeks, and that many past its due date.
 DORMANT_WEEKS, _DORMANT_WEEKS_LATE = 13, 4
+_SURELY_AWAKE = timedelta(weeks=DORMANT_WEEKS - 1)
 # A sprint that held nothing at its start commits to what it holds this long after its first issue.
 _PLANNING = timedelta(hours=4)
 # Thirds that were written with nine decimals still add up.
@@ -73,7 +74,9 @@ def read_progress(
     """`cut` is a change to the milestone's ledger, as if it were made at `time`."""
     until = min(time, version.deadline if version.is_timeboxed else version.closed)
     totals = unpack(history.totals(key, until) + cut)
-    weight = weigh(history, totals, until)
+    # Once all is done, a median that moves does not rewrite it.
+    is_done = not (totals.open_issues or cut or version.is_timeboxed)
+    weight = weigh(history, totals, history.last_change(key, until) if is_done else until)
     progress = Progress(
         key, version, time, totals, weight, 0, 0, 0, _spent(history, key, version, totals, until)
     )
@@ -99,9 +102,8 @@ def judged(history: MilestoneHistory, time: datetime, timeboxed: bool = False) -
             final = history.recall(version)
             if final is None:
                 until = version.deadline
-                final = history.remember(
-                    version, until, read_progress(history, version.event.id, version, until)
-                )
+                final = read_progress(history, version.event.id, version, until)
+                history.remember(version, until, final)
             if final.has_work:
                 yield final
 
@@ -146,6 +148,8 @@ def is_under_way(packed: int) -> bool:
 def is_dormant(
     history: MilestoneHistory, version: MilestoneVersion, touched: datetime, time: datetime
 ) -> bool:
+    if time - touched < _SURELY_AWAKE:
+        return False
     calendar = history.calendar
     now = calendar.tick(time)
     return now - calendar.position(max(touched, version.start)) > DORMANT_WEEKS * calendar.week and (

@@ -66,6 +66,11 @@ class Moment:
     def __init__(self, history: MilestoneHistory, time: datetime) -> None:
         self.history, self.time = history, time
 
+    @property
+    def period(self) -> tuple[int, datetime]:
+        """The same for as long as nothing changes about a milestone that is over."""
+        return self.history.edition, self.history.period_start(self.time)
+
     @cached_property
     def teams(self) -> Teams:
         return Teams(self.history, self.time)
@@ -75,9 +80,12 @@ class Moment:
         return Queues(self.history, self.teams, self.time)
 
     def snapshot(
-        self, key: str, version: MilestoneVersion | None = None, cut: Cut = NO_CUT
+        self, key: str, version: MilestoneVersion | None = None, cut: Cut = NO_CUT, *, in_full: bool = True
     ) -> Snapshot | None:
-        """Nothing for a milestone that is dropped or not yet known. `version` stands in for its own."""
+        """Nothing for a milestone that is dropped or not yet known. `version` stands in for its own.
+
+        Unless it is `in_full`, it serves the schedule alone.
+        """
         history = self.history
         version = version or history.version_at(key, self.time)
         if version is None:
@@ -93,6 +101,8 @@ class Moment:
             snapshot.parts = self._parts(progress, cut)
             turnover = snapshot.parts[0].turnover
             grown = sum(each.work.joined for each in snapshot.parts) / max(progress.totals.joined, 1)
+        if not in_full:
+            return snapshot
         if progress.spent or version.event.budget_hours is not None:
             snapshot.costs = read_costs(progress, self.teams.whole(), grown)
         snapshot.bugs = read_bugs(history, progress, turnover)
@@ -106,23 +116,27 @@ class Moment:
         return calendar.tick(self.time) - calendar.position(touched) > YEAR * calendar.week
 
     def _parts(self, progress: Progress, cut: Cut) -> list[Part]:
+        teams, queues, key = self.teams, self.queues, progress.key
         ledgers: defaultdict[str | None, list[Ledger]] = defaultdict(list)
         changes: defaultdict[str | None, int] = defaultdict(int)
-        for name, ledger in self.history.ledgers(progress.key):
-            ledgers[name if self.teams.are_several else None].append(ledger)
+        for name, ledger in self.history.ledgers(key):
+            ledgers[name if teams.are_several else None].append(ledger)
         for name, change in cut.changes.items():
-            changes[name if self.teams.are_several else None] += change
+            changes[name if teams.are_several else None] += change
         parts = []
         for name in sorted({*ledgers, *changes}, key=lambda name: name or ""):
-            if count(sum([each.at(self.time) for each in ledgers[name]]) + changes[name], "open_issues"):
-                team = self.teams.named(name)
+            own = ledgers[name]
+            if not teams.are_several or count(
+                sum(it.at(self.time) for it in own) + changes[name], "open_issues"
+            ):
+                team = teams.named(name)
                 parts.append(
                     Part(
                         name,
-                        read_work(self.history, progress, ledgers[name], team, changes[name]),
-                        self.queues.of(progress.key, progress.version, name),
+                        read_work(self.history, progress, own, team, changes[name]),
+                        queues.of(key, progress.version, name),
                         team.throughput,
-                        self.queues.turnover(progress.version.kind),
+                        queues.turnover(progress.version.kind),
                     )
                 )
         return parts

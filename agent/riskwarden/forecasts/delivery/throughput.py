@@ -1,8 +1,9 @@
 """How much a team has been finishing, in or out of milestones."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from itertools import pairwise
+from operator import mul, sub
 from typing import NamedTuple
 
 from riskwarden.forecasts.delivery.history import MilestoneHistory
@@ -43,15 +44,17 @@ class Team:
         self._history, self._name, self._ledgers, self._time = history, name, ledgers, time
         calendar, first_event = history.calendar, history.backlog.first_event
         self.watched_from = min(first_event + _FIRST_LOAD, time) if first_event is not NEVER else time
+        self._at = ledgers[0].at if len(ledgers) == 1 else self._sum_at
         self._now, self._first = self._at(time), self._at(self.watched_from)
-        self._position = calendar.tick(time)
-        self._began = self._beginning(time, self._position)
+        position, done = calendar.tick(time), count(self._now, "done_issues")
+        covered = position - self._beginning(time, position, self._now)
         windows: list[float] = []
         for weeks in (1, RECENT, QUARTER, YEAR):
             days = weeks * calendar.week
-            then = self._since(calendar.time(self._position - days))
-            windows += count(then, "done_issues"), min(days, self._position - self._began)
-        self._year = then
+            since = calendar.time(position - days)
+            then = self._first if since <= self.watched_from else self._at(since)
+            windows += done - count(then, "done_issues"), days if days < covered else covered
+        self._year = self._now - then
         self.throughput = Throughput(*windows, self._variation())  # type: ignore[call-arg]
 
     def done_since(self, time: datetime) -> int:
@@ -64,7 +67,7 @@ class Team:
             packed, "done_hours"
         )
 
-    def _at(self, time: datetime) -> int:
+    def _sum_at(self, time: datetime) -> int:
         packed = 0
         for ledger in self._ledgers:
             packed += ledger.at(time)
@@ -73,20 +76,24 @@ class Team:
     def _since(self, time: datetime) -> int:
         return self._now - (self._first if time <= self.watched_from else self._at(min(time, self._time)))
 
-    def _beginning(self, time: datetime, position: float) -> float:
+    def _beginning(self, time: datetime, position: float, packed: int) -> float:
         """A backlog is often filled long before work begins, so that is one usual gap before the first
         finish.
         """
         history = self._history
         watched = history.calendar.position(min(history.backlog.first_event, time))
-        done = count(self._at(time) - self._first, "done_issues")
+        done = count(packed - self._first, "done_issues")
         if not done:
             return watched
-        first = min(
-            ledger.reached("done_issues", count(ledger.at(self.watched_from), "done_issues") + 1) or NEVER
-            for ledger in self._ledgers
-        )
-        began = history.calendar.position(first)
+        began: float | None = history.recall(("first finish", self._name))
+        if began is None:
+            first = min(
+                ledger.reached("done_issues", count(ledger.at(self.watched_from), "done_issues") + 1) or NEVER
+                for ledger in self._ledgers
+            )
+            began = history.remember(
+                ("first finish", self._name), first, history.calendar.position(first), lasting=True
+            )
         return max(began - (position - (began if done > _FEW else watched)) / done, watched)
 
     def _variation(self) -> float:
@@ -98,16 +105,27 @@ class Team:
             start = calendar.week_start(week)
             first = week
             if start > self.watched_from:
-                began = self._beginning(start, week * calendar.week)
+                began = self._beginning(start, week * calendar.week, self._at(start))
                 first = max(week - _STEADY_WEEKS, round(began / calendar.week))
-            times = (max(calendar.week_start(each), self.watched_from) for each in range(first, week + 1))
-            counts = [
-                count(after - before, "done_issues") for before, after in pairwise(map(self._at, times))
-            ]
-            mean = sum(counts) / max(len(counts), 1)
-            squares = sum((each / mean - 1) ** 2 for each in counts) if mean else len(counts)
+            totals = self._by_week(first, week) if first < week else [0]
+            counts = list(map(sub, totals[1:], totals))
+            mean = (totals[-1] - totals[0]) / max(len(counts), 1)
+            squares = sum(map(mul, counts, counts)) / mean**2 - len(counts) if mean else len(counts)
             variation = history.remember(key, start, (squares + _USUAL_VARIATION) / max(len(counts), 1))
         return variation
+
+    def _by_week(self, first: int, last: int) -> list[int]:
+        """The issues done by the start of each of these weeks."""
+        known = self._history.briefly(_weekly_totals)[self._name]
+        for week in range(first, last + 1):
+            if week not in known:
+                start = max(self._history.calendar.week_start(week), self.watched_from)
+                known[week] = count(self._at(start), "done_issues")
+        return [known[week] for week in range(first, last + 1)]
+
+
+def _weekly_totals(_: MilestoneHistory) -> defaultdict[str | None, dict[int, int]]:
+    return defaultdict(dict)
 
 
 class Teams:

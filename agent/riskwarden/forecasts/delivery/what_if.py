@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from math import ceil
 
 from msgspec.structs import replace
@@ -107,7 +108,7 @@ def smallest_cut(snapshot: Snapshot, target: float) -> Search:
 
 def smallest_delay(snapshot: Snapshot, target: float, hint: int | None = None) -> Search:
     """In whole calendar days."""
-    return _least(MAX_DAYS_MOVED, target, lambda days: changed(snapshot, days_later=days), hint)
+    return _least(MAX_DAYS_MOVED, target, partial(_later, snapshot), hint)
 
 
 def rescues(predictor: Predictor, failing: Sequence[tuple[Snapshot, datetime]]) -> list[Rescue]:
@@ -134,6 +135,22 @@ def rescues(predictor: Predictor, failing: Sequence[tuple[Snapshot, datetime]]) 
             )
         )
     return found
+
+
+def _later(snapshot: Snapshot, days: int) -> Snapshot:
+    """What `changed` makes of a later date. For a release, that only moves it in the queue."""
+    progress = snapshot.progress
+    if not snapshot.parts or progress.totals.moved_issues:
+        return changed(snapshot, days_later=days)
+    version = progress.version.moved(timedelta(days=days), progress.time)
+    parts = [
+        part._replace(
+            work=part.work._replace(planned_days=version.planned_days),
+            queue=snapshot.moment.queues.of(progress.key, version, part.team),
+        )
+        for part in snapshot.parts
+    ]
+    return Snapshot(snapshot.moment, replace(progress, version=version), NO_CUT, parts)
 
 
 def _without(snapshot: Snapshot, issues: Sequence[Issue]) -> Snapshot:

@@ -1,7 +1,7 @@
 """The inputs for the finish of a milestone that goes on until it is done or closed."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 from math import ceil
 from typing import NamedTuple
 
@@ -82,9 +82,7 @@ def read_work(
     calendar, version, time, weight = history.calendar, progress.version, progress.time, progress.weight
     position = calendar.tick(time)
 
-    def at(moment: datetime) -> int:
-        return sum([ledger.at(moment) for ledger in ledgers])
-
+    at = ledgers[0].at if len(ledgers) == 1 else lambda moment: sum(each.at(moment) for each in ledgers)
     each_now = [ledger.at(time) for ledger in ledgers]
     now = unpack(sum(each_now) + cut)
     first_work, last_work, filled = NEVER, DAWN, NEVER

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from datetime import datetime
 from math import log1p
+from operator import add
 from typing import NamedTuple
 
 from riskwarden.forecasts.delivery.history import MilestoneHistory
@@ -56,57 +57,61 @@ class Queues:
         position, week_start = calendar.tick(time), calendar.week_start(self._week)
         since = min(max(calendar.time(position - RECENT * calendar.week), teams.whole().watched_from), time)
         self._shares: defaultdict[tuple[str, str | None], dict[str, _Share]] = defaultdict(dict)
-        self._this_week: defaultdict[str, list[Turnover]] = defaultdict(list)
-        self._years: dict[str, Turnover] = {}
+        self._turnovers: dict[str, Turnover] = {}
+        days = position - self._week * calendar.week
         for key, version in _running(history, min(since, week_start), time):
-            is_awake, until = _is_awake(history, key, version, time), min(time, version.closed)
+            until, kind = min(time, version.closed), version.kind
+            is_awake, after = None, 0
             for team, ledger in history.ledgers(key):
                 now = ledger.at(until)
+                after += now
+                if (left := count(now, "open_issues")) and is_awake is None:
+                    is_awake = _is_awake(history, key, version, time)
                 done = max(count(now, "done_issues") - count(ledger.at(min(since, until)), "done_issues"), 0)
-                shares = self._shares[version.kind, team if teams.are_several else None]
-                other = shares.get(key) or _Share(key, version.due or NEVER, 0, 0, version.start <= time)
-                shares[key] = other._replace(
-                    open=other.open + is_awake * count(now, "open_issues"), done=other.done + done
+                shares = self._shares[kind, team if teams.are_several else None]
+                if other := shares.get(key):
+                    left, done = left + other.open, done + other.done
+                shares[key] = _Share(
+                    key, version.due or NEVER, left if is_awake else 0, done, version.start <= time
                 )
-            days = position - self._week * calendar.week
-            self._this_week[version.kind].append(_turnover(history, key, version, week_start, time, days))
+            if until > week_start:
+                lately = _turnover(history, key, version, week_start, time, days, after)
+                self._turnovers[kind] = Turnover(*map(add, self.turnover(kind), lately))
 
     def of(self, key: str, version: MilestoneVersion, team: str | None) -> Queue:
         due = version.due or NEVER
         ahead = level = level_milestones = milestones = rivals_done = others_done = 0
         shares = self._shares[version.kind, team].values()
         # A team that has left a late milestone lying while it worked on a later one does not go back to them.
-        worked_on = max((each.due for each in shares if each.done), default=DAWN)
+        worked_on = min(max([each.due for each in shares if each.done], default=DAWN), self._time)
         moves_on = any(
-            each.open and not each.done and each.due < min(worked_on, self._time) for each in shares
+            each.open and not each.done and each.due < worked_on for each in shares if each.key != key
         )
-        for other in shares:
-            if other.key != key:
-                if moves_on and other.due <= self._time and other.due < due:
-                    other = other._replace(open=0)
-                milestones += other.open > 0
-                others_done += other.done
-                if other.due <= due:
-                    rivals_done += other.done
-                if other.due < due:
-                    ahead += other.open
-                elif other.due == due and other.open and (other.has_started or version.start > self._time):
-                    level += other.open
-                    level_milestones += 1
+        for other, other_due, left, done, has_started in shares:
+            if other == key:
+                continue
+            others_done += done
+            rivals_done += done if other_due <= due else 0
+            if not left or (moves_on and other_due <= self._time and other_due < due):
+                continue
+            milestones += 1
+            if other_due < due:
+                ahead += left
+            elif other_due == due and (has_started or version.start > self._time):
+                level += left
+                level_milestones += 1
         return Queue(ahead, level, level_milestones, milestones, rivals_done, others_done)
 
     def turnover(self, kind: str) -> Turnover:
         """Over the last year."""
-        if kind not in self._years:
-            self._years[kind] = _sum([*self._this_week[kind], _year_before(self._history, self._week, kind)])
-        return self._years[kind]
+        return self._turnovers.get(kind) or _year_before(self._history, self._week, kind)
 
 
 def _running(
     history: MilestoneHistory, since: datetime, until: datetime
 ) -> list[tuple[str, MilestoneVersion]]:
     """At least those that held open work between these times, in a fixed order."""
-    keys = sorted([key for first, last, key in history.spans() if first <= until and last >= since])
+    keys = [key for first, last, key in history.spans() if last >= since and first <= until]
     return [(key, it) for key in keys if (it := history.version_at(key, until)) and not it.is_timeboxed]
 
 
@@ -121,8 +126,9 @@ def _turnover(
     since: datetime,
     until: datetime,
     days: float,
+    after: int,
 ) -> Turnover:
-    before, after = (history.totals(key, min(time, version.closed)) for time in (since, until))
+    before = history.totals(key, min(since, version.closed))
     held = count(before, "open_issues") * (since < version.closed)
     if held and not (is_under_way(before) and _is_awake(history, key, version, since)):
         held = 0
@@ -142,24 +148,28 @@ def _year_before(history: MilestoneHistory, week: int, kind: str) -> Turnover:
     if year is None:
         calendar = history.calendar
         end = calendar.week_start(week)
-        first = calendar.week_of(min([end, *(first for first, _, _ in history.spans())]))
-        weeks = [_in_week(history, each, kind) for each in range(max(week - YEAR, first), week)]
-        year = history.remember(("year", week, kind), end, _sum(weeks))
+        known, spans = history.briefly(_weekly_turnovers)[kind], history.spans()
+        weeks = range(max(week - YEAR, calendar.week_of(min(spans[0][0], end) if spans else end)), week)
+        for each in weeks:
+            if each not in known:
+                known[each] = _in_week(history, each, kind)
+        year = history.remember(("year", week, kind), end, _sum([known[each] for each in weeks]))
     return year
 
 
+def _weekly_turnovers(_: MilestoneHistory) -> defaultdict[str, dict[int, Turnover]]:
+    return defaultdict(dict)
+
+
 def _in_week(history: MilestoneHistory, week: int, kind: str) -> Turnover:
-    found: Turnover | None = history.recall(("week", week, kind))
-    if found is None:
-        calendar = history.calendar
-        since, until = calendar.week_start(week), calendar.week_start(week + 1)
-        parts = [
-            _turnover(history, key, version, since, until, calendar.week)
-            for key, version in _running(history, since, until)
-            if version.kind == kind
-        ]
-        found = history.remember(("week", week, kind), until, _sum(parts))
-    return found
+    calendar = history.calendar
+    since, until = calendar.week_start(week), calendar.week_start(week + 1)
+    parts = [
+        _turnover(history, key, it, since, until, calendar.week, history.totals(key, min(until, it.closed)))
+        for key, it in _running(history, since, until)
+        if it.kind == kind
+    ]
+    return parts[0] if len(parts) == 1 else _sum(parts)
 
 
 def _sum(parts: list[Turnover]) -> Turnover:

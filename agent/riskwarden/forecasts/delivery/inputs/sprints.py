@@ -115,7 +115,7 @@ def read_precedents(history: MilestoneHistory, time: datetime) -> Precedents:
         finals = list(islice(precedents(history, time), PRECEDENTS))
         rows = [
             history.recall(("burn-up", it.version))
-            or history.remember(("burn-up", it.version), it.time, _burn_up(history, it))
+            or history.remember(("burn-up", it.version), it.time, _burn_up(history, it), lasting=True)
             for it in finals
         ]
         found = Precedents(len(rows), sum(it.met for it in finals), b"".join(rows))
