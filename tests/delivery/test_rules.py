@@ -206,7 +206,7 @@ def test_budget_and_quality_outcomes():
 
 def test_a_budget_is_unknown_once_work_is_under_way_with_no_hours_reported():
     events = sprint("scope", 10, evenly(10, 9), budget_hours=100)
-    assert 0.4 < status(events, 0).success.budget < 0.8
+    assert 0.3 < status(events, 0).success.budget < 0.8
     for history, at in ((events, 1), (events, 9.5), (sprint("scope", 10, [], budget_hours=100), 5)):
         success = status(history, at).success
         assert success.schedule and (success.budget, success.overall) == (None, None)

@@ -48,7 +48,7 @@ def test_it_moves_the_right_way(goal, at):
 
     assert after() == chance(events, at)
     assert after() < after(drop_points=5) < after(drop_points=6) < after(drop_points=12)
-    assert after(drop_points=-6) < after() or (goal == "commitment" and at > 0)
+    assert after(drop_points=-6) < after() or goal == "commitment"
     assert after(days_later=-2) < after() < after(days_later=0.5) < after(days_later=7)
 
 

@@ -26,8 +26,8 @@ def milestone(start=0, due=10, at=None, name="m", **fields):
     return Milestone("web", day(start if at is None else at), name, **times | fields)
 
 
-def issue(key, at, state="todo", points=2, milestones=("m",), **fields):
-    return Issue("web", day(at), str(key), state, points=points, milestones=milestones, **fields)
+def issue(name, at, state="todo", points=2, milestones=("m",), **fields):
+    return Issue("web", day(at), str(name), state, points=points, milestones=milestones, **fields)
 
 
 def sprint(goal, issues, finished, start=0, days=10, name="m", **fields):

@@ -32,6 +32,8 @@ _SLOWER, _SLOWER_WEIGHT = 3, 0.6
 # All simulated teams together count as much as so many real moments. No organisation counts for more.
 _SIMULATED_WEIGHT = {FINISH: 2000, HOURS: 600, FLOW: 600, SPRINT: 1200, QUALITY: 1000}
 _MOST_WEIGHT = 1000
+# Sprints that come without a changelog seem never to lose work, so they count for less.
+_TRACKER_WEIGHT = 400
 _CREDITS = {
     "delivery": "Jones and Nichols' CESAW data set, and the jQuery and CKAN projects' Trac histories",
     "sprints": "Choetkiertikul, Dam, Tran, Ghose and Grundy's Jira sprints, IEEE TSE 2018",
@@ -136,6 +138,8 @@ def _read_organisation(file: Path, folder: str) -> dict[str, Examples]:
     if folder == "sprints":
         return found
     found = {name: each.weighing(min(len(each), _MOST_WEIGHT)) for name, each in found.items()}
+    if SPRINT in found:
+        found[SPRINT] = found[SPRINT].weighing(_TRACKER_WEIGHT)
     if folder == "delivery":
         slow = read(list(slower(events, _SLOWER)))
         found = {

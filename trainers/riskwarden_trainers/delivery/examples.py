@@ -121,20 +121,20 @@ def _of_milestones(pairs: Sequence[tuple[Snapshot, Progress]]) -> Iterator[tuple
     every = range(len(pairs))
     if snapshots[0].sprint:
         sprints = SprintInputs(*zip(*[it.sprint for it in snapshots if it.sprint], strict=True))
-        needed = sprints.days_at_pace()
+        needed, reach = sprints.days_at_pace(), sprints.reach()
         yield networks.SPRINT, examples(sprints.rows(sprints.left)[:, 0], [it.met for it in finals], every)
     else:
         inputs, position = (
             FinishInputs([it.parts[0] for it in snapshots]),
             snapshots[0].moment.history.calendar.position,
         )
-        needed = inputs.days
+        needed, reach = inputs.days, np.full(len(pairs), np.inf)
         days = np.array(
             [position(end) - position(it.progress.time) for it, end in zip(snapshots, ends, strict=True)]
         )
         yield networks.FINISH, examples(inputs.rows, (days - inputs.wait).clip(0).tolist(), every)
     if paid := [(index, it.costs) for index, it in enumerate(snapshots) if it.costs and finals[index].spent]:
-        hours = HoursInputs([costs for _, costs in paid], needed[[index for index, _ in paid]])
+        hours = HoursInputs([costs for _, costs in paid], reach[[index for index, _ in paid]])
         rest = (np.array([finals[index].spent for index, _ in paid]) - hours.spent).clip(0) / hours.base
         yield networks.HOURS, examples(hours.rows, rest.tolist(), [index for index, _ in paid])
     if limited := [(index, it.bugs) for index, it in enumerate(snapshots) if it.bugs]:

@@ -36,6 +36,8 @@ class Finish(NamedTuple):
     days: list[float]
     # What the work needs at its pace, with no allowance for anything.
     days_at_pace: float
+    # The points that it has time for, if it ends when it is due.
+    reach: float
     reasons: list[Reason]
     slowest_team: str | None = None
 
@@ -100,6 +102,7 @@ class ReleaseFinishes:
                     self._origins[index],
                     days[index].tolist(),
                     needed.item(first),
+                    np.inf,
                     reasons,
                     part.team,
                 )
@@ -112,7 +115,7 @@ class ReleaseFinishes:
         weight, steady, usual = self._mixture.experts(self._outputs, corrections, worked)
         # The usual expert has learnt what stuck issues do to real projects. Arithmetic has to be told.
         if stalled and self._oldest.any():
-            steady = np.minimum(steady, (worked + 1e-9) / (worked + 1e-9 + _STALL * self._oldest[:, None]))
+            steady = np.minimum(steady, _unstuck(worked, self._oldest[:, None]))
         return weight * steady + (1 - weight) * usual
 
     def _whole(self, by_team: Array) -> Array:
@@ -127,39 +130,53 @@ class ReleaseFinishes:
 
 
 class SprintFinishes:
-    """Of timeboxed milestones: when each would meet its commitment, if it went on for as long as that
-    takes.
-    """
+    """When each sprint would meet its goal, if it went on for as long as that takes."""
 
     def __init__(self, networks: Networks, snapshots: Sequence[Snapshot]) -> None:
         self._snapshots, self._classifier = snapshots, networks.sprint
         self._inputs = SprintInputs(*zip(*[each.sprint for each in snapshots if each.sprint], strict=True))
         self._corrections = sprint_corrections(networks, snapshots)
+        # A stuck issue holds up only a sprint that has no other work to make up for it.
+        oldest = [max([each.age for each in it.stalls()], default=0) for it in snapshots]
+        self._oldest = np.array(oldest, dtype=float)[:, None] * (self._inputs.spare < 1e-6)
 
     def on_time(self) -> Array:
-        return self._chances(self._inputs.rows(self._inputs.left))[:, 0]
+        return self._chances(self._inputs.rows(self._inputs.left), self._inputs.left)[:, 0]
 
     def finishes(self) -> list[Finish]:
         inputs = self._inputs
         left = np.hstack([inputs.left, (inputs.elapsed + inputs.left) * _LENGTHS])
         rows = inputs.rows(left)
         chances, without = np.hsplit(
-            self._chances(np.hstack([rows, rows[:, :1] * SPRINT_MASKS])), [left.shape[1]]
+            self._chances(
+                np.hstack([rows, rows[:, :1] * SPRINT_MASKS]),
+                np.hstack([left, inputs.left.repeat(len(SPRINT_MASKS), 1)]),
+            ),
+            [left.shape[1]],
         )
         order, each = left.argsort(axis=1, kind="stable"), np.arange(len(left))[:, None]
         odds = np.maximum.accumulate(np.log(chances / (1 - chances))[each, order], axis=1)
         days = np.exp(quantiles(np.log(left[each, order]), odds, [np.log(it / (1 - it)) for it in LEVELS]))
         facts = np.hstack([inputs.left, inputs.pace, inputs.usual_points(), inputs.spare]).tolist()
         effects, needed = (chances[:, :1] - without).tolist(), inputs.days_at_pace().tolist()
-        found = []
+        found, reach = [], inputs.reach().tolist()
         for index, (snapshot, elapsed) in enumerate(
             zip(self._snapshots, inputs.elapsed.ravel().tolist(), strict=True)
         ):
             reasons = sprint_reasons(snapshot, facts[index], effects[index])
             origin = snapshot.progress.version.origin + elapsed
-            found.append(Finish(chances.item(index, 0), origin, days[index].tolist(), needed[index], reasons))
+            found.append(
+                Finish(
+                    chances.item(index, 0), origin, days[index].tolist(), needed[index], reach[index], reasons
+                )
+            )
         return found
 
-    def _chances(self, rows: Array) -> Array:
+    def _chances(self, rows: Array, days: Array) -> Array:
         odds = (log_odds(self._classifier, rows) - self._corrections[:, :1]) / self._corrections[:, 1:]
-        return LEAST + (MOST - LEAST) * sigmoid(odds)
+        return LEAST + (MOST - LEAST) * np.minimum(sigmoid(odds), _unstuck(days, self._oldest))
+
+
+def _unstuck(days: Array, oldest: Array) -> Array:
+    """The chance that an unusually old issue is done within so many days."""
+    return (days + 1e-9) / (days + 1e-9 + _STALL * oldest)

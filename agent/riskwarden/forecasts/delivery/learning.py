@@ -88,11 +88,12 @@ def release_corrections(networks: Networks, snapshots: Sequence[Snapshot]) -> li
 def sprint_corrections(networks: Networks, snapshots: Sequence[Snapshot]) -> Array:
     """The offset and scale of each snapshot's log odds. They change whenever a sprint ends."""
     asked = [
-        (it.moment.history, ("sprint corrections", it.moment.history.period_start(it.moment.time)))
+        (it.moment.history, ("sprint corrections", it.sprint[1].since, it.progress.version.is_timeboxed))
         for it in snapshots
+        if it.sprint
     ]
     missing = {
-        (history, key): list(islice(precedents(history, key[1]), PRECEDENTS))
+        (history, key): list(islice(precedents(history, *key[1:]), PRECEDENTS))
         for history, key in set(asked)
         if not history.recall(key)
     }
@@ -190,7 +191,7 @@ def _recall_releases(networks: Networks, wanted: set[tuple[MilestoneHistory, int
     outputs = iter(zip(networks.finish.run(inputs.rows).tolist(), inputs.wait.tolist(), strict=True))
     hours: Iterator[tuple[float, float, list[float]]] = iter(())
     if costs := [it.costs for _, it in snapshots if it.costs]:
-        spending = HoursInputs(costs, np.ones(len(costs)))
+        spending = HoursInputs(costs, np.full(len(costs), inf))
         hours = zip(
             spending.spent.tolist(),
             spending.base.tolist(),

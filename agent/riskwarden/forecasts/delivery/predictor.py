@@ -7,7 +7,7 @@ from math import isnan
 import numpy as np
 
 from riskwarden.forecasts.delivery.finishes import LEAST, MOST, Finish, ReleaseFinishes, SprintFinishes
-from riskwarden.forecasts.delivery.inputs.columns import Array, sigmoid
+from riskwarden.forecasts.delivery.inputs.columns import sigmoid
 from riskwarden.forecasts.delivery.inputs.hours import HoursInputs
 from riskwarden.forecasts.delivery.inputs.quality import quality_inputs
 from riskwarden.forecasts.delivery.learning import Corrections, release_corrections
@@ -77,7 +77,10 @@ class Predictor:
         costs = [it.costs for it, _ in pairs if it.costs]
         learnt = iter(release_corrections(self.networks, [it for it, _ in pairs if it.parts]))
         corrections = [(next(learnt) if it.parts else Corrections()).hours for it, _ in pairs]
-        inputs, mixture = HoursInputs(costs, _needed_days(pairs)), self.networks.hours
+        inputs, mixture = (
+            HoursInputs(costs, np.array([it.finish.reach if it.finish else np.inf for _, it in pairs])),
+            self.networks.hours,
+        )
         room = (np.maximum(inputs.budget - inputs.spent, 0) / inputs.base)[:, None]
         multiples = np.hstack([room, np.broadcast_to(_MULTIPLES, (len(costs), len(_MULTIPLES)))])
         chances = LEAST + (MOST - LEAST) * mixture.chances(
@@ -91,31 +94,27 @@ class Predictor:
         ):
             if not snapshot.progress.totals.open_issues:
                 chance, ends = MOST, [own.spent] * 2
+            ends = [round(end, 2) for end in ends]
             if own.budget is not None:
                 if forecast.success.budget is None:
                     forecast.success.budget = _published(chance)
                 # On the side of the budget that the published chance says, whatever the rounding.
                 ends = [
-                    min(round(end, 2), own.budget)
-                    if forecast.success.budget >= level
-                    else max(end, own.budget + 0.01)
+                    min(end, own.budget) if forecast.success.budget >= level else max(end, own.budget + 0.01)
                     for end, level in zip(ends, (0.5, 0.85), strict=True)
                 ]
-            forecast.hours = max(round(ends[0], 6), own.spent), max(round(ends[1], 6), own.spent)
+            forecast.hours = max(ends[0], own.spent), max(ends[1], own.spent)
 
     def _forecast_quality(self, pairs: Sequence[tuple[Snapshot, Forecast]]) -> None:
-        rows = quality_inputs([it.bugs for it, _ in pairs if it.bugs], _needed_days(pairs))
+        # A sprint that has met its goal is taken to do little more.
+        needed = np.array([each.finish.days_at_pace if each.finish else 1e6 for _, each in pairs])
+        rows = quality_inputs([it.bugs for it, _ in pairs if it.bugs], needed)
         chances = LEAST + (MOST - LEAST) * sigmoid(log_odds(self.networks.quality, rows))
         for (snapshot, forecast), chance in zip(pairs, chances.tolist(), strict=True):
             progress = snapshot.progress
             # Where all that a milestone holds is done, none of its bugs is open.
             least = 0 if progress.version.is_timeboxed else forecast.success.schedule or MOST * progress.met
             forecast.success.quality = _published(max(chance, least))
-
-
-def _needed_days(pairs: Sequence[tuple[Snapshot, Forecast]]) -> Array:
-    """A sprint that has met its goal is taken to do little more."""
-    return np.array([each.finish.days_at_pace if each.finish else 1e6 for _, each in pairs])
 
 
 def _schedule(progress: Progress, chance: float) -> float | None:

@@ -49,6 +49,7 @@ class Progress(Struct, gc=False):
     committed_at: datetime = DAWN
     committed: Totals | None = None
     commitment: float = 0
+    rolled_points: float = 0
     bugs_at_deadline: int | None = None
 
     @property
@@ -93,12 +94,15 @@ def read_progress(
     return progress
 
 
-def judged(history: MilestoneHistory, time: datetime, timeboxed: bool = False) -> Iterator[Progress]:
+def judged(history: MilestoneHistory, time: datetime, timeboxed: bool | None = None) -> Iterator[Progress]:
     """The milestones whose deadline had passed by `time`, as they stood at it, newest first."""
     by_deadline = history.by_deadline
     for index in reversed(range(bisect_right(by_deadline, time, key=_deadline))):
         version = by_deadline[index]
-        if version.is_timeboxed >= timeboxed and history.version_at(version.event.id, time) is version:
+        if (
+            timeboxed in (None, version.is_timeboxed)
+            and history.version_at(version.event.id, time) is version
+        ):
             final = history.recall(version)
             if final is None:
                 until = version.deadline
@@ -133,11 +137,11 @@ def done_points(totals: Totals, weight: float) -> float:
 
 
 def cut_points(totals: Totals, weight: float) -> float:
-    return (
-        totals.dropped_points
-        + totals.moved_points
-        + (totals.dropped_unestimated + totals.moved_unestimated) * weight
-    )
+    return totals.dropped_points + totals.dropped_unestimated * weight + _moved_points(totals, weight)
+
+
+def _moved_points(totals: Totals, weight: float) -> float:
+    return totals.moved_points + totals.moved_unestimated * weight
 
 
 def is_under_way(packed: int) -> bool:
@@ -184,12 +188,11 @@ def _commit(history: MilestoneHistory, progress: Progress, until: datetime, cut:
 def _judge_commitment(history: MilestoneHistory, progress: Progress, until: datetime, is_cut: bool) -> None:
     """The goal is as many points as it committed to, or all that it holds if that is less."""
     version, totals, weight = progress.version, progress.totals, progress.weight
-    lost = 0.0
-    if (totals.moved_issues or totals.dropped_issues) and until > (last_day := version.last_day()):
+    if totals.moved_issues and until > (last_day := version.last_day()):
         before = unpack(history.totals(progress.key, last_day))
-        lost = max(cut_points(totals, weight) - cut_points(before, weight), 0)
+        progress.rolled_points = max(_moved_points(totals, weight) - _moved_points(before, weight), 0)
     # One that has lost all its work has delivered nothing.
-    progress.target = min(progress.commitment, progress.scope + lost) or progress.commitment
+    progress.target = min(progress.commitment, progress.scope + progress.rolled_points) or progress.commitment
     progress.met = progress.target > 0 and progress.done >= progress.target * (1 - _ROUNDING)
     if progress.met:
         progress.finish = until if is_cut else _reached(history, progress, until)

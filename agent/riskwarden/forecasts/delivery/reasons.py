@@ -66,7 +66,7 @@ def sprint_reasons(snapshot: Snapshot, facts: Sequence[float], effects: Sequence
             usual - sprint.remaining,
         ),
         (
-            f"The team met {past.successes} of its last {past.sprints} commitments.",
+            f"The team met {past.successes} of its last {past.sprints} sprint goals.",
             2 * past.successes - past.sprints,
         ),
         (f"Points that joined after the start, which count if done: {_amount(spare)}.", spare),

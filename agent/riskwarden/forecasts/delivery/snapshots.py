@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from riskwarden.forecasts.delivery.history import MilestoneHistory
@@ -11,7 +11,13 @@ from riskwarden.forecasts.delivery.inputs.finish import Part, read_work
 from riskwarden.forecasts.delivery.inputs.hours import Costs, read_costs
 from riskwarden.forecasts.delivery.inputs.quality import Bugs, read_bugs
 from riskwarden.forecasts.delivery.inputs.queues import Queues, Turnover
-from riskwarden.forecasts.delivery.inputs.sprints import Precedents, Sprint, read_precedents, read_sprint
+from riskwarden.forecasts.delivery.inputs.sprints import (
+    Precedents,
+    Sprint,
+    read_precedents,
+    read_sprint,
+    runs_as_sprint,
+)
 from riskwarden.forecasts.delivery.progress import Progress, read_progress
 from riskwarden.forecasts.delivery.stuck import Stall, stalls
 from riskwarden.forecasts.delivery.throughput import YEAR, Teams
@@ -29,6 +35,7 @@ class Cut:
 
 
 NO_CUT = Cut()
+_INSTANT = timedelta(microseconds=1)
 
 
 @dataclass(slots=True)
@@ -95,8 +102,13 @@ class Moment:
         if progress.state == "finished" or not progress.has_work or self._is_forgotten(progress):
             return snapshot
         grown, turnover = 0.0, Turnover()
-        if progress.is_open and version.is_timeboxed:
-            snapshot.sprint = read_sprint(history, progress), read_precedents(history, self.time)
+        if progress.is_open and runs_as_sprint(history, version, self.time):
+            # One that a what-if gives more time is no precedent for itself.
+            until = min(self.time, (history.version_at(key, self.time) or version).deadline - _INSTANT)
+            snapshot.sprint = (
+                read_sprint(history, progress),
+                read_precedents(history, until, version.is_timeboxed),
+            )
         elif progress.is_open:
             snapshot.parts = self._parts(progress, cut)
             turnover = snapshot.parts[0].turnover

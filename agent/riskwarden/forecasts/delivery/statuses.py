@@ -75,7 +75,7 @@ def _times(snapshot: Snapshot, finish: Finish, on_time: float | None) -> list[da
     """Each on the side of the due date that the published chance says, whatever the rounding."""
     version, zone = snapshot.progress.version, snapshot.moment.history.calendar.zone
     # At least one step of the clock ahead, so that no date has passed before the next is worked out.
-    least = max(version.days / TICKS * version.is_timeboxed, 1e-4)
+    least = max(version.days / TICKS * bool(snapshot.sprint), 1e-4)
     times = [version.calendar.time_of(finish.origin + max(days, least)) for days in finish.days]
     if version.due is not None and on_time is not None:
         before, after = version.due - _SECOND, version.due + _SECOND

@@ -27,7 +27,7 @@ class MilestoneVersion:
 
     __slots__ = (
         *("_team_calendar", "calendar", "closed", "days", "deadline", "due", "due_date", "event", "goal"),
-        *("is_timeboxed", "kind", "origin", "planned_days", "start"),
+        *("is_timeboxed", "kind", "first_days", "origin", "planned_days", "start"),
     )
 
     def __init__(
@@ -49,8 +49,9 @@ class MilestoneVersion:
         self.due: datetime | None = None
         self.due_date: date | None = None
         self.calendar = self._team_calendar = calendar
-        # Working days from start to due: now, and as they were planned at the start.
-        self.days = self.planned_days = self.origin = 0.0
+        # Working days from start to due: now, as they were planned at the start, and as they were first
+        # given.
+        self.days = self.planned_days = self.first_days = self.origin = 0.0
         if event.due is None:
             return
         due = parse_day_or_time(event.due)
@@ -66,6 +67,9 @@ class MilestoneVersion:
             self.calendar = EVERY_DAY
         self.origin = self.calendar.position(self.start)
         self.days = self.planned_days = max(self.calendar.position(self.due) - self.origin, _LEAST_DAYS)
+        self.first_days = (
+            earlier.first_days if earlier and earlier.days and earlier.start == self.start else self.days
+        )
         # A moved due date gives the team more or less time. It says nothing about how fast they are.
         if earlier is not None and earlier.days and earlier.start == self.start < event.time:
             self.planned_days = min(

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from riskwarden.errors import InputError
 from riskwarden.forecasts.delivery.history import MilestoneHistory
+from riskwarden.forecasts.delivery.inputs.sprints import runs_as_sprint
 from riskwarden.forecasts.delivery.predictor import Predictor
 from riskwarden.forecasts.delivery.snapshots import NO_CUT, Cut, Snapshot
 from riskwarden.state.issue_versions import ends_reopened
@@ -99,9 +100,7 @@ def smallest_cut(snapshot: Snapshot, target: float) -> Search:
     """How many of `open_issues` to drop. Work that has begun stays, and so does at least one issue."""
     progress, issues = snapshot.progress, open_issues(snapshot)
     most = min(sum(each.state == "todo" for each in issues), len(issues) - (not progress.totals.done_issues))
-    if progress.time >= progress.version.deadline or (
-        snapshot.sprint and progress.time > progress.version.last_day()
-    ):
+    if progress.time >= progress.version.deadline or progress.rolled_over:
         most = 0
     return _least(most, target, lambda number: _without(snapshot, issues[:number]))
 
@@ -119,13 +118,12 @@ def rescues(predictor: Predictor, failing: Sequence[tuple[Snapshot, datetime]]) 
         assert version.due is not None
         delays.append(max(ceil((p85 - version.due) / timedelta(days=1)), 1))
         searches.append(smallest_cut(snapshot, RESCUE_TARGET))
-        # P85 is the answer, unless a later date would put other work before it.
-        if any(each.queue.milestones for each in snapshot.parts):
+        if _has_to_search(snapshot):
             searches.append(smallest_delay(snapshot, RESCUE_TARGET, delays[-1]))
     answers, found = iter(run_searches(predictor, searches)), []
     for (snapshot, _), delay in zip(failing, delays, strict=True):
         issues = next(answers)
-        days = next(answers) if any(each.queue.milestones for each in snapshot.parts) else delay
+        days = next(answers) if _has_to_search(snapshot) else delay
         # A sprint is not extended.
         found.append(
             Rescue(
@@ -137,12 +135,19 @@ def rescues(predictor: Predictor, failing: Sequence[tuple[Snapshot, datetime]]) 
     return found
 
 
+def _has_to_search(snapshot: Snapshot) -> bool:
+    """P85 is the delay that is needed, unless a later date would change how the milestone is forecast."""
+    return bool(snapshot.parts) and (
+        snapshot.progress.state == "overdue" or any(it.queue.milestones for it in snapshot.parts)
+    )
+
+
 def _later(snapshot: Snapshot, days: int) -> Snapshot:
     """What `changed` makes of a later date. For a release, that only moves it in the queue."""
     progress = snapshot.progress
-    if not snapshot.parts or progress.totals.moved_issues:
-        return changed(snapshot, days_later=days)
     version = progress.version.moved(timedelta(days=days), progress.time)
+    if progress.totals.moved_issues or runs_as_sprint(snapshot.moment.history, version, progress.time):
+        return changed(snapshot, days_later=days)
     parts = [
         part._replace(
             work=part.work._replace(planned_days=version.planned_days),
@@ -164,7 +169,10 @@ def _without(snapshot: Snapshot, issues: Sequence[Issue]) -> Snapshot:
             parts.append(part._replace(work=part.work._replace(open_issues=left, open_points=points)))
     sprint = None
     if snapshot.sprint:
-        remaining = min(progress.target, progress.scope - sum(size for _, size in sizes)) - progress.done
+        remaining = (
+            min(progress.target, progress.scope + progress.rolled_points - sum(size for _, size in sizes))
+            - progress.done
+        )
         if remaining > _NOTHING:
             sprint = snapshot.sprint[0]._replace(remaining=remaining), snapshot.sprint[1]
     return Snapshot(

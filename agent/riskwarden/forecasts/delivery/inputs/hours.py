@@ -36,9 +36,7 @@ class Costs(NamedTuple):
     team_points: float
     team_hours: float
     variation: float
-    # Of a timeboxed milestone: the points that its goal still needs, and the working days left.
-    remaining: float
-    days_left: float | None
+    timeboxed: bool
 
 
 def read_costs(progress: Progress, team: Team, grown: float) -> Costs | None:
@@ -67,21 +65,18 @@ def read_costs(progress: Progress, team: Team, grown: float) -> Costs | None:
         team_points,
         team_hours,
         team.throughput.variation,
-        max(progress.target - progress.done, 0),
-        version.days * (1 - version.share_gone(progress.time)) if version.is_timeboxed else None,
+        version.is_timeboxed,
     )
 
 
 class HoursInputs:
     """The network forecasts the hours still to spend as a multiple of `base`."""
 
-    def __init__(self, costs: Sequence[Costs], needed_days: Array) -> None:
+    def __init__(self, costs: Sequence[Costs], reach: Array) -> None:
         it = Columns(costs)
-        timeboxed = ~np.isnan(it.days_left)
-        # A sprint pays only for the work that it gets to.
-        reached = np.fmin(
-            it.open_points, np.where(it.remaining > 0, it.remaining * it.days_left / needed_days, np.nan)
-        )
+        # A timeboxed milestone pays only for the work that it has time for.
+        needed = it.open_points - _DOING_CREDIT * it.doing_points
+        reached = np.where(it.timeboxed > 0, np.minimum(needed, reach), needed)
         self.spent, self.budget = it.spent, it.budget
         size = np.maximum(it.held_points / np.maximum(it.held_issues, 1), 1e-6)
         held = np.maximum(it.held_points, size)
@@ -97,9 +92,7 @@ class HoursInputs:
         )
         # Where the milestone's own cost is far from the plan's, and well attested, the plan says little.
         cost = planned * (own / planned) ** (it.done_issues / (it.done_issues + 12))
-        self.base = base = cost * (
-            np.maximum(reached - _DOING_CREDIT * it.doing_points, reached * (1 - _DOING_CREDIT)) + size / 20
-        )
+        self.base = base = cost * (reached + size / 20)
         self.rows = table(
             np.log(own / cost).clip(-2, 2),
             np.log(team / cost).clip(-2, 2),
@@ -112,5 +105,5 @@ class HoursInputs:
             np.log(it.variation),
             np.abs(np.log(planned / own)).clip(0, 2),
             np.log1p(unfinished / (cost * np.maximum(held - it.done_points, size / 20))),
-            timeboxed,
+            it.timeboxed,
         )

@@ -21,6 +21,7 @@ MARGINS = (
     "margin_near_the_end",
     "margin_at_flow",
     "margin_at_pace",
+    "margin_if_first",
     "usual_margin",
     "few_bugs",
 )
@@ -35,6 +36,7 @@ class Bugs(NamedTuple):
     # Lately, in so many working days.
     reported: int
     fixed: int
+    finished: int
     window: float
     days_left: float | None
     finishes: float
@@ -57,6 +59,7 @@ def read_bugs(history: MilestoneHistory, progress: Progress, turnover: Turnover)
         totals.open_bugs,
         max(totals.open_bugs - count(then, "open_bugs") + fixed, 0),
         fixed,
+        max(totals.done_issues - count(then, "done_issues"), 0),
         position - calendar.position(since),
         version.days * (1 - version.share_gone(progress.time)) if version.due else None,
         turnover.finishes,
@@ -80,7 +83,9 @@ def quality_inputs(bugs: Sequence[Bugs], needed_days: Array) -> Array:
         margin(it.open_bugs) * undated,
         np.tanh(2 * margin(it.open_bugs)) * np.exp(-left / 4),
         margin(it.open_bugs + (it.reported - it.fixed) * ahead),
-        margin((it.open_bugs + it.reported * ahead) * np.exp(-2 * cleared)),
+        margin((it.open_bugs + it.reported * ahead) * np.maximum(1 - cleared, 0)),
+        # If the team did nothing but fix bugs from now on.
+        margin(it.open_bugs - (it.finished + 2) * ahead) * ~undated,
         margin(np.expm1(it.bugs_left / np.maximum(it.finishes, 1))) * it.finishes / (it.finishes + 1),
         -np.log1p(it.reported * ahead / (it.limit + 1)),
         undated,

@@ -1,7 +1,7 @@
-"""The inputs for the chance that a timeboxed milestone meets its commitment. Each rises with good news."""
+"""The inputs for the chance that a sprint meets its goal. Each rises with good news."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import islice
 from struct import Struct
 from typing import NamedTuple
@@ -16,16 +16,20 @@ from riskwarden.forecasts.delivery.progress import (
     doing_points,
     done_points,
     judged,
+    open_points,
     weigh,
 )
 from riskwarden.forecasts.delivery.throughput import Teams
-from riskwarden.forecasts.delivery.versions import TICKS
-from riskwarden.state.ledger import Totals, unpack
+from riskwarden.forecasts.delivery.versions import TICKS, MilestoneVersion
+from riskwarden.state.ledger import Totals, count, unpack
 
 FEATURES = ("pace", "history", "history_of_steady_team", "record", "spare_work", "missing_work")
 PRECEDENTS = 16
 # The shares of its working time at which a finished sprint's burn-up is read.
 _CURVE = np.array((0.0, 0.3, 0.5, 0.8, 0.95, 1.0))
+# A scope goal runs as a sprint if it is at most so long, and so many like it came one after another.
+_LONGEST_WEEKS, _CADENCE = 5, 3
+_DAY, _OVERLAP = timedelta(days=1), timedelta(days=3)
 # A sprint that was closed sooner than this shows nothing of the team's pace.
 _LEAST_PROGRESS = 0.1
 # Each sprint counts this much less than the one after it, so that the history follows a drifting team.
@@ -50,7 +54,8 @@ class Sprint(NamedTuple):
     progress: float
     commitment: float
     issues: int
-    held: float
+    # Points that joined after the start, less those that were estimated down.
+    spare: float
     remaining: float
     gained: float
     doing: float
@@ -64,18 +69,53 @@ class Precedents(NamedTuple):
     sprints: int
     successes: int
     packed: bytes
+    # The start of the period in which these are the latest.
+    since: datetime
+
+
+def runs_as_sprint(history: MilestoneHistory, version: MilestoneVersion, time: datetime) -> bool:
+    """Many teams give their sprints scope goals.
+
+    Such a one has its team to itself, and follows others like it.
+    """
+    if version.is_timeboxed:
+        return True
+    if not 0 < version.first_days <= _LONGEST_WEEKS * history.calendar.week or time >= version.deadline:
+        return False
+    earlier = list(islice(precedents(history, min(time, version.start), False), _CADENCE))
+    if len(earlier) < _CADENCE or any(
+        not 0.6 < it.version.first_days / version.first_days < 1.6 for it in earlier
+    ):
+        return False
+    starts = [version.start, *(each.version.start for each in earlier)]
+    if any(it.version.deadline - start > _OVERLAP for start, it in zip(starts, earlier, strict=False)):
+        return False
+    return not any(
+        (other := history.version_at(key, time)) and other.due and other.start <= time < other.deadline
+        for first, last, key in history.spans()
+        if last > time >= first and key != version.event.id and history.versions[key][0].kind == version.kind
+        if count(history.totals(key, time), "open_issues")
+    )
 
 
 def read_sprint(history: MilestoneHistory, progress: Progress) -> Sprint:
-    version, totals, weight, committed = (
-        progress.version,
-        progress.totals,
-        progress.weight,
-        progress.committed,
-    )
-    assert committed is not None
-    # In a sprint that was first seen midway, all that is done was done since its start.
-    earlier = done_points(committed, weight) if progress.committed_at <= version.start else 0
+    version, totals, weight, time = progress.version, progress.totals, progress.weight, progress.time
+    at_start = unpack(history.totals(progress.key, min(version.start, time)))
+    plan = progress.held
+    issues = totals.open_issues + totals.done_issues + totals.dropped_issues + totals.moved_issues
+    spare = 0.0
+    if progress.committed is not None:
+        # What is cut while it is being planned leaves the plan, which says how fast the team is, a day later.
+        committed = progress.committed
+        settled = (
+            committed if progress.committed_at < time else unpack(history.totals(progress.key, time - _DAY))
+        )
+        plan = progress.commitment + cut_points(committed, weight) - (cut := cut_points(settled, weight))
+        issues = (
+            committed.open_issues + committed.done_issues + committed.dropped_issues + committed.moved_issues
+        )
+        issues -= settled.dropped_issues + settled.moved_issues
+        spare = progress.held - cut - plan
     start = min(version.start, progress.time)
     flow: tuple[float, float] | None = history.recall(("flow", start, weight))
     if flow is None:
@@ -88,38 +128,38 @@ def read_sprint(history: MilestoneHistory, progress: Progress) -> Sprint:
         version.days,
         version.planned_days,
         version.share_gone(progress.time),
-        progress.commitment,
-        committed.open_issues + committed.done_issues,
-        progress.held - cut_points(committed, weight),
+        max(plan, progress.target),
+        issues,
+        spare,
         max(progress.target - progress.done, 0),
-        progress.done - earlier,
+        progress.done - done_points(at_start, weight),
         doing_points(totals, weight),
         _reopened(totals, weight),
         *flow,
     )
 
 
-def precedents(history: MilestoneHistory, time: datetime) -> Iterator[Progress]:
+def precedents(history: MilestoneHistory, time: datetime, timeboxed: bool) -> Iterator[Progress]:
     """The sprints before `time` that ran long enough to show the team's pace, newest first."""
     return (
         it
-        for it in judged(history, time, timeboxed=True)
+        for it in judged(history, time, timeboxed)
         if it.version.share_gone(it.version.deadline) >= _LEAST_PROGRESS
     )
 
 
-def read_precedents(history: MilestoneHistory, time: datetime) -> Precedents:
+def read_precedents(history: MilestoneHistory, time: datetime, timeboxed: bool) -> Precedents:
     since = history.period_start(time)
-    found: Precedents | None = history.recall(("precedents", since))
+    found: Precedents | None = history.recall(("precedents", since, timeboxed))
     if found is None:
-        finals = list(islice(precedents(history, time), PRECEDENTS))
+        finals = list(islice(precedents(history, time, timeboxed), PRECEDENTS))
         rows = [
             history.recall(("burn-up", it.version))
             or history.remember(("burn-up", it.version), it.time, _burn_up(history, it), lasting=True)
             for it in finals
         ]
-        found = Precedents(len(rows), sum(it.met for it in finals), b"".join(rows))
-        history.remember(("precedents", since), since, found)
+        found = Precedents(len(rows), sum(it.met for it in finals), b"".join(rows), since)
+        history.remember(("precedents", since, timeboxed), since, found)
     return found
 
 
@@ -136,9 +176,13 @@ def _burn_up(history: MilestoneHistory, final: Progress) -> bytes:
         time = min(version.after(days * share), version.deadline) if share < 1 else version.deadline
         totals = unpack(history.totals(final.key, time))
         weight = final.weight if share else weigh(history, totals, time)
-        further.append(
-            max(final.done - done_points(totals, weight) - _REOPENED_CREDIT * _reopened(totals, weight), 0)
+        delivered = max(
+            final.done - done_points(totals, weight) - _REOPENED_CREDIT * _reopened(totals, weight), 0
         )
+        # A scope goal also has to deliver what joins it.
+        held = done_points(totals, weight) + open_points(totals, weight)
+        grown = 0 if version.is_timeboxed or not held else final.scope - held
+        further.append(max(delivered - max(grown, 0), delivered / 4))
     # Where the work ran out early, the time that was left would have gone at the same pace.
     emptied = final.done >= final.scope
     worked = next((share for share, rest in zip(shares, further, strict=True) if share and not rest), 1)
@@ -148,7 +192,7 @@ def _burn_up(history: MilestoneHistory, final: Progress) -> bytes:
             rest + whole * (1 - max(share, worked)) for share, rest in zip(shares, further, strict=True)
         ]
     bonus = _BONUS ** (final.met + emptied)
-    return _pack(final.met, days, final.commitment, *[bonus * rest for rest in further])
+    return _pack(final.met, days, final.commitment or final.held or 1, *[bonus * rest for rest in further])
 
 
 class SprintInputs:
@@ -208,7 +252,7 @@ class SprintInputs:
         # Meeting an easier goal says little, and so does missing a harder one.
         relevant = self._weights * np.where(met, 1 / boldness, boldness).clip(0, 1)
         self._record = np.log((_total(relevant * met) + 0.5) / (_total(relevant * (1 - met)) + 0.5))
-        self.spare = it.held - it.commitment
+        self.spare = it.spare
         self._spare = (self.spare / it.commitment).round(6)
 
     def rows(self, left: Array) -> Array:
@@ -230,6 +274,10 @@ class SprintInputs:
             np.sqrt(self._spare.clip(0, 1)) * (left / (self.elapsed + left)) ** 0.3,
             -np.sqrt(-self._spare.clip(-0.3, 0)),
         )
+
+    def reach(self) -> Array:
+        """The points that its pace delivers in the time left."""
+        return np.asarray(self.pace * self.left).ravel()
 
     def days_at_pace(self) -> Array:
         return np.asarray(self._need / self.pace).ravel()
