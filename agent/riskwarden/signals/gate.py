@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from riskwarden.errors import InputError
-from riskwarden.formatting import counted, duration, some_of
+from riskwarden.formatting import counted, day, duration, some_of
 from riskwarden.signals.catalogue import SIGNALS
 from riskwarden.signals.conditions import Criterion, subject_title
 from riskwarden.state.register import name_key
@@ -178,9 +178,9 @@ def _plans(status: ProjectStatus, detail: GateDetail, settings: GateSettings) ->
         kind = SIGNALS[plan.signal].subject.kind if plan.signal in SIGNALS else None
         if kind in _ABOUT_MILESTONES and detail.milestone not in (None, plan.subject):
             continue
-        yield _Check(
-            "fail", f"The {plan.severity} plan {plan.plan} is firing: {plan.summary or plan.subject}"
-        )
+        # The summary's figures are those of the firing, and may have moved since.
+        then = f"On {day(plan.since)}: {plan.summary or plan.subject}"
+        yield _Check("fail", f"The {plan.severity} plan {plan.plan} is firing. {then}")
 
 
 def _work(status: ProjectStatus, detail: GateDetail, settings: GateSettings) -> Iterator[_Check]:
