@@ -9,6 +9,7 @@ declare -A debian=(
     [promtool]=prometheus
     [prometheus-alertmanager]=prometheus-alertmanager
     [chromium]=chromium
+    [curl]=curl
     [java]=default-jre-headless
     [mvn]=maven
     [openssl]=openssl

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from tests.support.agents import AgentProcess
-from tests.support.needs import ROOT
+from tests.support.needs import ROOT, program
 from tests.support.processes import BIN, eventually
 from tests.support.receivers import Receiver
 
@@ -87,6 +87,7 @@ def test_the_tutorial_ends_with_one_alert(tmp_path):
 
 @pytest.mark.integration
 def test_the_first_events_get_a_forecast(tmp_path):
+    program("curl", "install curl")
     script = block(ROOT / "docs" / "reference" / "events.md", "sh", "curl")
     with AgentProcess(tmp_path) as agent:
         assert re.search(r"\d+% on schedule", shell(script, tmp_path, agent.url))

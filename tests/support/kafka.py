@@ -3,6 +3,7 @@
 import argparse
 import base64
 import contextlib
+import fcntl
 import socket
 import subprocess
 import tempfile
@@ -33,15 +34,16 @@ _STORE_PASSWORD = "throw-away"
 def jars():
     version = ElementTree.parse(POM).find(".//{*}dependency/{*}version").text
     folder = needs.TOOLS / f"kafka-{version}"
-    if not folder.exists():
-        maven = needs.program("mvn", "install Maven, which fetches Kafka's jars")
-        needs.TOOLS.mkdir(parents=True, exist_ok=True)
-        partial = Path(tempfile.mkdtemp(dir=needs.TOOLS))
-        goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={partial}"]
-        fetch = subprocess.run([maven, "-B", "-q", "-f", POM, *goal], capture_output=True, text=True)
-        if fetch.returncode:
-            needs.missing(f"Maven could not fetch Kafka's jars:\n{fetch.stdout[-2000:]}")
-        with contextlib.suppress(OSError):  # Another process may have finished first.
+    with POM.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Test processes run side by side.
+        if not folder.exists():
+            maven = needs.program("mvn", "install Maven, which fetches Kafka's jars")
+            needs.TOOLS.mkdir(parents=True, exist_ok=True)
+            partial = Path(tempfile.mkdtemp(dir=needs.TOOLS))
+            goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={partial}"]
+            fetch = subprocess.run([maven, "-B", "-q", "-f", POM, *goal], capture_output=True, text=True)
+            if fetch.returncode:
+                needs.missing(f"Maven could not fetch Kafka's jars:\n{fetch.stdout[-2000:]}")
             partial.rename(folder)
     return folder
 
