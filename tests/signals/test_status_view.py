@@ -66,3 +66,8 @@ def test_a_long_dry_run_is_counted_and_its_end_listed():
     short, whole = (shown({}, runner.audit(), everything=each)[1:] for each in (False, True))
     assert short == ["Times fired: late 20", "The last 12 of 40 transitions (--all):", *whole[-12:]]
     assert len(whole) == 40
+
+
+def test_work_beyond_a_commitment_is_no_share_of_it():
+    beyond = project(milestones={"s12": milestone(1, done_points=10, target_points=2)})
+    assert any("10 points done, with 2 committed" in line for line in shown({"web": beyond}))

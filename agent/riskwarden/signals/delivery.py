@@ -72,6 +72,8 @@ def days_late(milestone: MilestoneStatus) -> float | None:
 
 def work_done(milestone: MilestoneStatus) -> str:
     target = milestone.scope_points if milestone.target_points is None else milestone.target_points
+    if milestone.done_points > target:
+        return f"{number(milestone.done_points)} points done, with {number(target)} committed"
     return f"{number(milestone.done_points)} of {number(target)} points done"
 
 
