@@ -20,7 +20,7 @@ def main():
     ):
         eventually(lambda: "reached the present" in demo.log.read_text())
         page = browser.new_page(viewport={"width": WIDTH, "height": 1600})
-        page.goto(f"{demo.url}/project?name=checkout&drop_points=20")
+        page.goto(f"{demo.url}/project?name=checkout&target=0.85")
         box = page.locator("#milestones").bounding_box()
         clip = {"x": 0, "y": 0, "width": WIDTH, "height": box["y"] + box["height"] + MARGIN}
         page.screenshot(path=ROOT / "docs" / "page.png", clip=clip)

@@ -82,6 +82,31 @@ def test_overdue_and_undated_milestones_still_have_dates(page, agent):
         ).to_be_visible()
 
 
+def test_a_due_date_is_the_same_day_on_the_page_and_in_the_commands(page, agent):
+    sprint, *issues = live_sprint("sixteenth")
+    agent.send(sprint | {"due": "2099-03-16"}, *issues)
+    eventually(lambda: agent.project("sixteenth"))
+    page.goto("/project?name=sixteenth")
+    expect(page.locator("#shipping")).to_contain_text("ends on 2099-03-16")
+    for command in (("status", "--project", "sixteenth"), ("what-if", "sixteenth", "s1", "--drop-points", 1)):
+        assert "due 2099-03-16" in run(*command, "--url", agent.url).stdout
+
+
+def test_each_reason_stands_beside_its_own_effect(page, agent):
+    for name, key in (("web", "s1"), ("shop", "release-25")):
+        reasons = agent.project(name)["milestones"][key]["reasons"]
+        page.goto(f"/project?name={name}")
+        signs = [
+            r"" if abs(it["effect"] or 0) <= 0.005 else r"\+\d+" if it["effect"] > 0 else r"-\d+"
+            for it in reasons
+        ]
+        lines = [
+            re.compile(f"^{sign}{re.escape(it['text'][:12])}")
+            for sign, it in zip(signs, reasons, strict=True)
+        ]
+        expect(page.locator("#advice .reasons").first.locator("li")).to_have_text(lines)
+
+
 def test_a_team_without_milestones_can_ask_when_and_how_many(page, agent):
     page.goto("/project?name=kanban")
     page.get_by_label("this many more issues").fill("25")

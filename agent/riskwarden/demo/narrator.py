@@ -5,13 +5,14 @@ from threading import Event as Signal
 from riskwarden.demo.play import FastClock
 from riskwarden.formatting import day, percent
 from riskwarden.runtime.agent import Agent
+from riskwarden_schemas.status.milestones import MilestoneStatus
 
 
 def narrate(agent: Agent, clock: FastClock, stop: Signal) -> None:
     told: set[str] = set()
     while not stop.wait(0.5):
         chances = [
-            f"{name} {percent(milestone.success.schedule)}"
+            f"{name} {_chance(milestone)}"
             for name, project in sorted(agent.statuses().items())
             for milestone in project.milestones.values()
             if milestone.state == "active"
@@ -30,3 +31,8 @@ def narrate(agent: Agent, clock: FastClock, stop: Signal) -> None:
             if key not in told:
                 told.add(key)
                 print(line, flush=True)
+
+
+def _chance(milestone: MilestoneStatus) -> str:
+    priced = f" ({percent(milestone.with_risks.schedule)} with risks)" if milestone.with_risks else ""
+    return percent(milestone.success.schedule) + priced

@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-import msgspec
 from starlette.concurrency import run_in_threadpool
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Mount, Route
@@ -22,7 +20,6 @@ from riskwarden.web.pages.project import Focus, finished_milestones, gather
 from riskwarden.web.pages.rendering import as_page, render
 from riskwarden.web.replicas import at_owner, from_peers, inspect_project, project_status, require_complete
 from riskwarden.web.requests import agent_of, json_response, read_query
-from riskwarden_schemas.receipts import Problem
 
 _ROWS_PATH = "/replica/portfolio"
 
@@ -72,11 +69,11 @@ def project(request: Request) -> Response:
 @as_page
 async def acknowledge(request: Request) -> Response:
     by = (await risk_forms.read_form(request)).get("by", "").strip()
-    query = request.url.include_query_params(by=by).query
+    # The name moves into the address, because no body is passed on to the project's owner.
+    query = request.url.include_query_params(by=by).query if by else request.url.query
     answer = await intake.acknowledge(Request({**request.scope, "query_string": query.encode()}))
-    # Another replica's refusal comes as its JSON.
     if answer.status_code >= 400:
-        raise HTTPException(answer.status_code, msgspec.json.decode(answer.body, type=Problem).error)
+        return answer
     return RedirectResponse(link("project", name=request.query_params["project"]) + "#plans", 303)
 
 

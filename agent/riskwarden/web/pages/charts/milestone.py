@@ -88,8 +88,9 @@ def finish_chart(milestone: MilestoneStatus, zone: tzinfo) -> Chart | None:
     chart.line("main", line)
     for chance, time in ((0.15, milestone.finish_p15), (0.5, milestone.finish_p50), (0.85, late)):
         if time:
-            local = time.astimezone(zone)
-            chart.dot("main", (time.timestamp(), chance), f"{percent(chance)}: {local.day} {local:%b}")
+            chart.dot(
+                "rising", (time.timestamp(), chance), f"{percent(chance)}: {day(time.astimezone(zone))}"
+            )
     if x.low < due <= x.high:
         chart.rule(due, "Due")
     return chart

@@ -52,9 +52,13 @@ function show(page) {
 
 // The way back to the portfolio leads to the view that this tab last had of it.
 function keepFilter() {
-  if (document.getElementById("portfolio-heading")) sessionStorage.setItem("portfolio", location.search);
-  const query = sessionStorage.getItem("portfolio") ?? "";
-  for (const link of document.querySelectorAll("a[data-portfolio]")) link.href = `./${query}`;
+  try {
+    if (document.getElementById("portfolio-heading")) sessionStorage.setItem("portfolio", location.search);
+    const query = sessionStorage.getItem("portfolio") ?? "";
+    for (const link of document.querySelectorAll("a[data-portfolio]")) link.href = `./${query}`;
+  } catch {
+    // A browser that blocks cookies refuses storage too, and then the links lead to all projects.
+  }
 }
 
 function warn(cause) {
