@@ -51,11 +51,16 @@ class Scorer:
     def from_config(cls, config: Config) -> Self:
         return cls(config, Models.from_config(config))
 
+    def without_track_records(self) -> Self:
+        """They are up to a quarter of a first score, and the terminal's views do not show them."""
+        scorer = copy(self)
+        scorer._methods = {name: each for name, each in self._methods.items() if name != "track record"}
+        return scorer
+
     def in_outline(self, *, schedule_only: bool) -> Self:
         """One that leaves out costly parts of the status that no plan can watch, or that these do not."""
-        outline = copy(self)
-        outline._methods = self._methods | {"delivery": self.delivery.in_outline()}
-        del outline._methods["track record"]
+        outline = self.without_track_records()
+        outline._methods["delivery"] = self.delivery.in_outline()
         if schedule_only:
             outline._methods["delivery"] = ScheduleChances(self.delivery)
             del outline._methods["baseline"]

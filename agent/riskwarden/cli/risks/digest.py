@@ -40,7 +40,7 @@ def _from_files(question: Question, query: DigestQuery) -> Digest:
     from riskwarden_schemas.status import ProjectStatus
 
     config, (events, now) = question.config, question.history(query.project)
-    since, scorer = query.start(now, config), Scorer.from_config(config)
+    since, scorer = query.start(now, config), Scorer.from_config(config).without_track_records()
     status = replay(events, config, scorer, now)
     statuses = {name: each for name, each in status.projects.items() if query.project in (None, name)}
     if status.transitions is None:  # Only configured plans are run through the history.

@@ -78,7 +78,7 @@ def judge_files(question: Question, query: GateQuery) -> GateAnswer:
     from riskwarden.replay import fold_until, replay
 
     events, moment = question.history(query.project)
-    scorer, detail = Scorer.from_config(question.config), GateDetail()
+    scorer, detail = Scorer.from_config(question.config).without_track_records(), GateDetail()
     statuses = replay(events, question.config, scorer, moment).projects
     require_project(query.project, statuses)
     if query.needs_detail:

@@ -44,7 +44,8 @@ def command(
     held = sorted({event.project for event in events} - {ANY_PROJECT}) if only is not None else []
     if only is not None:
         events = [event for event in events if event.project in (only, ANY_PROJECT)]
-    status = replay(events, config, Scorer.from_config(config), moment)
+    scorer = Scorer.from_config(config)
+    status = replay(events, config, scorer if as_json else scorer.without_track_records(), moment)
     if only is not None and only not in status.projects:
         others = some_of([name for name in held if name != only], 10) or "no project"
         raise InputError(f"--only {only!r}: the files hold {others}")
