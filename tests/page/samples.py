@@ -74,7 +74,7 @@ def troubled_shop():
     run = {"seconds": 60, "failed": failed, "passed": 400, "branch": "main", "suite": "browser"}
     backwards = {"start": days_ago(-20).date().isoformat(), "due": days_ago(-10).date().isoformat()}
     return [
-        *simulated("shop", kind="release", milestone_days=35, past_milestones=24, days_in=16, trouble_days=7),
+        *simulated("shop", kind="release", milestone_days=42, past_milestones=24, days_in=20, trouble_days=7),
         *(
             event("test_run", days_ago(1 - n / 10), "shop", id=f"b{n}", url="javascript:alert(1)", **run)
             for n in range(5)

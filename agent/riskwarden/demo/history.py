@@ -19,7 +19,7 @@ FIXED_END = datetime(2026, 3, 18, 12, tzinfo=UTC)
 _PAPERS = Path(__file__).with_name("papers")
 _TEAMS = (
     DemoTeam(
-        "checkout", 3, "PAY", 35, past_milestones=13, days_in=16, load=0.78, kind="release", trouble_days=7
+        "checkout", 3, "PAY", 42, past_milestones=13, days_in=22, load=0.82, kind="release", trouble_days=7
     ),
     DemoTeam("search", 4, "FIND", days_in=8.5, load=0.7),
     DemoTeam("mobile-app", 3, "APP", 42, past_milestones=6, days_in=20, load=0.65, kind="release"),
