@@ -133,7 +133,7 @@ def test_releases_share_their_team_and_the_earlier_due_date_goes_first():
     assert sum(each.success.schedule for each in together.values()) < 1
     first, second = statuses(steady() + release(15, 25, "a") + release(15, 26, "b"), 0).values()
     assert first.success.schedule > 0.6 > 0.4 > second.success.schedule
-    assert any("come first" in reason.text and reason.effect < 0 for reason in second.reasons)
+    assert any("comes first" in reason.text and reason.effect < 0 for reason in second.reasons)
 
 
 def test_a_team_that_is_seen_to_work_on_the_later_release_first_is_believed():
@@ -202,7 +202,7 @@ def test_budget_follows_cost_and_quality_follows_open_bugs(goal):
 
     assert after(5, 0).success.budget > 0.8 > 0.1 > after(17, 0).success.budget > 0
     assert 130 < after(17, 0).hours_p50 < after(17, 0).hours_p85 < 230
-    assert after(5, 0).success.quality > 0.9 > 0.3 > after(5, 12).success.quality > 0
+    assert after(5, 0).success.quality > 0.9 > 0.35 > after(5, 12).success.quality > 0
 
 
 def test_when_and_how_many_agree_and_are_narrow_for_a_steady_team():

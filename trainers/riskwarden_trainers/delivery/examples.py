@@ -137,7 +137,9 @@ def _of_milestones(pairs: Sequence[tuple[Snapshot, Progress]]) -> Iterator[tuple
         hours = HoursInputs([costs for _, costs in paid], reach[[index for index, _ in paid]])
         rest = (np.array([finals[index].spent for index, _ in paid]) - hours.spent).clip(0) / hours.base
         yield networks.HOURS, examples(hours.rows, rest.tolist(), [index for index, _ in paid])
-    if limited := [(index, it.bugs) for index, it in enumerate(snapshots) if it.bugs]:
+    # Being on time settles a scope goal's bugs, so the classifier is asked only about the others.
+    settled = [it.met and it.version.due and not it.version.is_timeboxed for it in finals]
+    if limited := [(index, it.bugs) for index, it in enumerate(snapshots) if it.bugs and not settled[index]]:
         chosen = [index for index, _ in limited]
         met = [(finals[index].bugs_at_deadline or 0) <= bugs.limit for index, bugs in limited]
         yield (

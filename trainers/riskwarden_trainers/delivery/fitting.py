@@ -50,13 +50,13 @@ DESIGNS = {
         scales=(finish.CONDITIONS, ("drift", "churn")),
         gate=finish.CONDITIONS,
         shift=1,
-        prior=Prior(0.6, 0.15),
+        prior=Prior(0.5, 0.15),
     ),
     HOURS: MixtureDesign(
         medians=(("own_cost", "team_cost", "growth"), hours.RATIOS),
         scales=(hours.CONDITIONS, ("own_undone", "issue_hours", "begun", "disagreement")),
-        gate=("issue_hours", "variation", "begun", "timeboxed"),
-        shift=0.5,
+        gate=("issue_hours", "variation", "begun", "timeboxed", "own_undone"),
+        shift=0.25,
         prior=Prior(0.5, 0.15),
     ),
     FLOW: MixtureDesign(

@@ -114,7 +114,7 @@ class Predictor:
             progress = snapshot.progress
             # Where all that a milestone holds is done, none of its bugs is open.
             least = 0 if progress.version.is_timeboxed else forecast.success.schedule or MOST * progress.met
-            forecast.success.quality = _published(max(chance, least))
+            forecast.success.quality = _published(min(least + (1 - least) * chance, max(least, MOST)))
 
 
 def _schedule(progress: Progress, chance: float) -> float | None:

@@ -42,7 +42,7 @@ def release_reasons(
     others = []
     if ahead >= 0.5:
         others.append(
-            (f"{_issues(round(ahead))} in milestones that are due no later come first.", effects[1])
+            (f"Work in other milestones comes first: about {_issues(max(round(ahead), 1))}.", effects[1])
         )
     if effects[2]:
         took = "less time" if effects[2] > 0 else "more time"

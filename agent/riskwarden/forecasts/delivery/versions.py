@@ -18,6 +18,8 @@ TICKS = 2000
 GRACE_DAYS = 2
 # A due date that moves by more than this factor was a mistake, not a plan.
 _LARGEST_MOVE = 6
+# A date that moves longer than this before the start is the plan.
+_PLANNING = timedelta(days=3)
 _INSTANT = timedelta(microseconds=1)
 _LEAST_DAYS = 1 / 86400
 
@@ -71,7 +73,12 @@ class MilestoneVersion:
             earlier.first_days if earlier and earlier.days and earlier.start == self.start else self.days
         )
         # A moved due date gives the team more or less time. It says nothing about how fast they are.
-        if earlier is not None and earlier.days and earlier.start == self.start < event.time:
+        if (
+            earlier is not None
+            and earlier.days
+            and earlier.start == self.start
+            and self.start - event.time < _PLANNING
+        ):
             self.planned_days = min(
                 max(earlier.planned_days, self.days / _LARGEST_MOVE), self.days * _LARGEST_MOVE
             )

@@ -97,8 +97,10 @@ def read_work(
     # Without a stated start, nothing says how long the work took that was done when it was first seen.
     earlier = unpack(at(team.watched_from) if not is_stated and began < team.watched_from else 0)
     age = position - calendar.position(began)
-    window = min(RECENT * calendar.week, age, position - calendar.position(team.watched_from))
-    since = min(max(calendar.time(position - RECENT * calendar.week), began, team.watched_from), time)
+    # Before it was to start, the team had no reason to work on it.
+    watched_from = max(began, team.watched_from, min(version.start, time) if is_stated else DAWN)
+    window = min(RECENT * calendar.week, position - calendar.position(watched_from))
+    since = min(max(calendar.time(position - RECENT * calendar.week), watched_from), time)
     lately, today = max(calendar.time(position - 2 * calendar.week), team.watched_from), ceil(position) - 1
     done, remaining = done_points(now, weight), open_points(now, weight)
     held = now.open_issues + now.done_issues + now.dropped_issues + now.moved_issues
@@ -154,7 +156,7 @@ class FinishInputs:
 
         def before(need: Array) -> Array:
             level = np.minimum(it.level, need * it.level_milestones)
-            return np.maximum(np.minimum(it.ahead + level, need * overtaken) - rate * it.wait, 0)
+            return np.asarray(np.minimum(it.ahead + level, need * overtaken) - rate * it.wait).clip(0)
 
         # Today's usual work counts as still to come today, or a chance would swing between morning and
         # evening.
@@ -162,7 +164,7 @@ class FinishInputs:
 
         def queued(need: Array) -> Array:
             days = (need + before(need)) / (rate * share)
-            return np.log1p(np.maximum(days + owed * (it.wait == 0), days / 2))
+            return np.asarray(np.log1p(np.maximum(days + owed * (it.wait == 0), days / 2)))
 
         need = (it.open_points - _DOING_CREDIT * it.doing_points) / it.issue_size
         self.ahead = before(it.open_issues)
