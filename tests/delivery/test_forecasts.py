@@ -123,6 +123,11 @@ def test_the_date_follows_the_team_and_not_the_deadline():
     assert 70 < days(status(steady(300, 0.2) + release(20, 365), 0).finish_p50) < 130
 
 
+def test_a_scope_goal_of_an_hour_follows_the_clock():
+    chances = [chance(sprint("scope", 20, evenly(6, 0.01), days=0.04), at) for at in (0.011, 0.02, 0.035)]
+    assert chances[0] > chances[1] + 0.05 > chances[2] + 0.1
+
+
 def test_a_release_that_starts_later_finishes_later():
     planned = status([*steady(), *release(20, 200)[1:], milestone(100, 200, at=0)], 0)
     assert planned.state == "planned" and 112 < days(planned.finish_p50) < 135

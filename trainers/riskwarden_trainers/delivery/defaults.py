@@ -30,7 +30,7 @@ _TEAMS = 500
 # Each history is also read as if its team had been this many times slower, and then counts this much.
 _SLOWER, _SLOWER_WEIGHT = 3, 0.6
 # All simulated teams together count as much as so many real moments. No organisation counts for more.
-_SIMULATED_WEIGHT = {FINISH: 2000, HOURS: 600, FLOW: 600, SPRINT: 1200, QUALITY: 1000}
+_SIMULATED_WEIGHT = {FINISH: 2000, HOURS: 600, FLOW: 150, SPRINT: 1200, QUALITY: 1000}
 _MOST_WEIGHT = 1000
 # Sprints that come without a changelog seem never to lose work, so they count for less.
 _TRACKER_WEIGHT = 400

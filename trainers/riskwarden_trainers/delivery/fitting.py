@@ -40,8 +40,6 @@ class MixtureDesign:
     prior: Prior
     # Each expert's scale and skew put this share of its outcomes beyond each end of an interval.
     tail: float = 0.1
-    # The usual expert's scale is stretched by this, for organisations that it has not seen.
-    stretch: float = 1
 
 
 DESIGNS = {
@@ -66,7 +64,6 @@ DESIGNS = {
         shift=1,
         prior=Prior(0.3, 0.1),
         tail=0.02,
-        stretch=1.12,
     ),
 }
 
@@ -129,7 +126,6 @@ def _fit_mixture(
         median[inputs], scale[conditions], skew = _expert(
             rows[own][:, inputs], rows[own][:, conditions], logs[own], both.weights[own], design.tail
         )
-        scale[-1] += expert * np.log(design.stretch)
         residuals = logs - rows @ median
         scales = np.exp(rows @ scale) * (1 - skew * np.sign(residuals))
         skews.append(skew)

@@ -16,7 +16,7 @@ LEVELS = (0.05, 0.15, 0.5, 0.85, 0.95)
 _COUNTS = np.unique(np.geomspace(1, 1e8, 2000).round()) - 1
 _DAYS = np.geomspace(0.05, 2600, 120)
 # The project's own record is its forecasts for so many periods of four weeks.
-_PERIODS, _WEIGHT = 13, 0.5
+_PERIODS, _WEIGHT = 13, 0.3
 
 
 class Flow:

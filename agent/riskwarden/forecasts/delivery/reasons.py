@@ -62,11 +62,11 @@ def sprint_reasons(snapshot: Snapshot, facts: Sequence[float], effects: Sequence
     first = f"Points to go: {to_go}; {_left(left)}." + needs * (left >= _HARDLY_A_DAY)
     told = [
         (
-            f"Recent sprints suggest {_amount(usual)} more points in the time left, with {to_go} to go.",
+            f"Recent milestones suggest {_amount(usual)} more points in the time left, with {to_go} to go.",
             usual - sprint.remaining,
         ),
         (
-            f"The team met {past.successes} of its last {past.sprints} sprint goals.",
+            f"The team met {past.successes} of its last {past.sprints} such goals.",
             2 * past.successes - past.sprints,
         ),
         (f"Points that joined after the start, which count if done: {_amount(spare)}.", spare),

@@ -137,9 +137,9 @@ def rescues(predictor: Predictor, failing: Sequence[tuple[Snapshot, datetime]]) 
 
 def _has_to_search(snapshot: Snapshot) -> bool:
     """P85 is the delay that is needed, unless a later date would change how the milestone is forecast."""
-    return bool(snapshot.parts) and (
-        snapshot.progress.state == "overdue" or any(it.queue.milestones for it in snapshot.parts)
-    )
+    if snapshot.sprint:
+        return not snapshot.progress.version.is_timeboxed
+    return snapshot.progress.state == "overdue" or any(each.queue.milestones for each in snapshot.parts)
 
 
 def _later(snapshot: Snapshot, days: int) -> Snapshot:

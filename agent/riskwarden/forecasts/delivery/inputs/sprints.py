@@ -29,6 +29,8 @@ PRECEDENTS = 16
 _CURVE = np.array((0.0, 0.3, 0.5, 0.8, 0.95, 1.0))
 # A scope goal runs as a sprint if it is at most so long, and so many like it came one after another.
 _LONGEST_WEEKS, _CADENCE = 5, 3
+# The forecast for releases counts in whole days, which is too coarse for one this short.
+_SHORT_DAYS = 2
 _DAY, _OVERLAP = timedelta(days=1), timedelta(days=3)
 # A sprint that was closed sooner than this shows nothing of the team's pace.
 _LEAST_PROGRESS = 0.1
@@ -82,6 +84,8 @@ def runs_as_sprint(history: MilestoneHistory, version: MilestoneVersion, time: d
         return True
     if not 0 < version.first_days <= _LONGEST_WEEKS * history.calendar.week or time >= version.deadline:
         return False
+    if version.first_days <= _SHORT_DAYS and version.start < (version.due or version.start):
+        return True
     earlier = list(islice(precedents(history, min(time, version.start), False), _CADENCE))
     if len(earlier) < _CADENCE or any(
         not 0.6 < it.version.first_days / version.first_days < 1.6 for it in earlier
