@@ -17,7 +17,8 @@ from tests.support.processes import BIN, eventually
 from tests.support.receivers import Receiver
 
 README, TUTORIAL = ROOT / "README.md", ROOT / "docs" / "tutorial.md"
-PAGES = (README, TUTORIAL, ROOT / "docs" / "guides" / "delivery.md")
+GUIDE = ROOT / "docs" / "guides" / "delivery.md"
+PAGES = (README, TUTORIAL, GUIDE)
 SHOWN_AGENT, SHOWN_WEBHOOK = "http://127.0.0.1:9464", "http://127.0.0.1:8000/alerts"
 EXAMPLE = re.compile(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", re.MULTILINE)
 
@@ -64,6 +65,11 @@ def folder(tmp_path_factory):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_output_shown_is_real(page, folder):
     assert page.read_text() == with_real_output(page, folder), "run `make generated`, and reread the page"
+
+
+def test_the_guides_questions_fit_the_demo(folder):
+    questions = re.findall(r"^    (riskwarden what-if .*)", GUIDE.read_text(), re.MULTILINE)
+    assert shell("\n".join(questions), folder).count("As it stands") == len(questions) > 0
 
 
 def test_the_tutorials_story_holds():
