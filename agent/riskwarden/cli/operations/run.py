@@ -1,5 +1,6 @@
 """`riskwarden run`."""
 
+import faulthandler
 import logging
 from pathlib import Path
 from typing import Annotated
@@ -23,6 +24,8 @@ def command(
     from riskwarden.runtime.agent import Agent
     from riskwarden.web.app.serve import serve
 
+    # A crash in a native library would otherwise end the agent without a line in its log.
+    faulthandler.enable()
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("riskwarden").setLevel(logging.INFO)
     loaded = read_config(config)
