@@ -40,7 +40,7 @@ ROUTES = (
     "/",
     "/project?name={project}",
     "/digest",
-    "/risk?project={project}&risk=R0",
+    "/risk?project={project}&risk={risk}",
     "/assess?project={project}",
     "/metrics",
     "/api/status",
@@ -48,7 +48,7 @@ ROUTES = (
     "/api/when?project={project}&issues=30",
     "/api/how-many?project={project}&by=2040-01-01",
     "/api/what-if?project={project}&milestone={milestone}&target=0.85",
-    "/api/explain?project={project}&risk=R0",
+    "/api/explain?project={project}&risk={risk}",
     "/api/risks?project={project}",
     "/api/tests?project={project}",
     "/api/gate?project={project}",
@@ -77,15 +77,17 @@ def write_inputs(folder, case):
 
 
 def subjects(agent):
-    """The project with the most issues, and its least likely open milestone that has a date."""
+    """The open milestone that is least likely to be on time, its project and one of that project's risks."""
     projects = agent.status()["projects"]
-    project = max(projects, key=lambda name: sum(projects[name]["issues"].values()))
-    chances = {
-        key: each["success"]["schedule"]
-        for key, each in projects[project]["milestones"].items()
-        if each["state"] == "active" and each["success"]["schedule"] is not None
-    }
-    return {"project": project, "milestone": min(chances, key=chances.get, default=None)}
+    chances = [
+        (each["success"]["schedule"] or 1, name, key)
+        for name, status in projects.items()
+        for key, each in status["milestones"].items()
+        if each["state"] == "active"
+    ]
+    _, project, milestone = min(chances, default=(1, min(projects), None))
+    risk = next((each["risk"] for each in projects[project]["risks"]), None)
+    return {"project": project, "milestone": milestone, "risk": risk}
 
 
 def time_everything(folder, case, skipped):
