@@ -71,7 +71,7 @@ ingress:
 
 resources:
   requests: {cpu: 250m, memory: 512Mi}
-  limits: {memory: 2Gi}
+  limits: {memory: 4Gi}
 # How long a pod may take to start before it is restarted.
 startupSeconds: 600
 podDisruptionBudget:
