@@ -102,7 +102,12 @@ class Moment:
         if progress.state == "finished" or not progress.has_work or self._is_forgotten(progress):
             return snapshot
         grown, turnover = 0.0, Turnover()
-        if progress.is_open and runs_as_sprint(history, version, self.time):
+        # A sprint is forecast in points, so a scope goal whose issues weigh nothing cannot be.
+        if (
+            progress.is_open
+            and progress.held + progress.target > 0
+            and runs_as_sprint(history, version, self.time)
+        ):
             # One that a what-if gives more time is no precedent for itself.
             until = min(self.time, (history.version_at(key, self.time) or version).deadline - _INSTANT)
             snapshot.sprint = (
