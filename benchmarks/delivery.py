@@ -1,6 +1,4 @@
-"""Scores dates, hours, flow, quality and sprints on real histories, by networks that never saw the
-organisation.
-"""
+"""Scores the delivery forecasts on real histories, each by networks that never saw its organisation."""
 
 import argparse
 import csv

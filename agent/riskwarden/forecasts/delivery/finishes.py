@@ -1,6 +1,4 @@
-"""The distribution of each milestone's finish, from which its dates and its chance of being on time both
-come.
-"""
+"""The distribution of a finish, from which both the dates and the chance of being on time come."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -119,9 +117,7 @@ class ReleaseFinishes:
         return weight * steady + (1 - weight) * usual
 
     def _whole(self, by_team: Array) -> Array:
-        """Teams of one project are late partly together, so this lies between the slowest's and the
-        product.
-        """
+        """Teams are late partly together, so this lies between the slowest's chance and the product."""
         if len(by_team) > len(self._firsts):
             by_team = np.sqrt(
                 np.minimum.reduceat(by_team, self._firsts) * np.multiply.reduceat(by_team, self._firsts)

@@ -73,9 +73,7 @@ class Flow:
 def past_periods(
     history: MilestoneHistory, firsts: Sequence[int], weeks: float
 ) -> list[tuple[Throughput, float, int]]:
-    """For periods that start with each of these weeks: what was known, their working days, and the issues
-    done.
-    """
+    """For a period from each of these weeks: what was known, its working days, and the issues done."""
     calendar, found = history.calendar, []
     for week in firsts:
         start, end = calendar.week_start(week), calendar.time((week + weeks) * calendar.week)

@@ -151,9 +151,7 @@ class DeliveryForecaster:
         return recent_forecasts(self.predictor, self.moment(project, now))
 
     def dates_held(self, project: Project, now: datetime) -> DatesHeld | None:
-        """How often releases and epics finished by the dates that were due for them, as `backtest` counts
-        it.
-        """
+        """How often releases and epics finished by their dates, as `backtest` counts it."""
         history, time = self.history(project), project.moment(now)
         moments = [
             each for each in usual_moments(history, time) if not history.versions[each[0]][-1].is_timeboxed

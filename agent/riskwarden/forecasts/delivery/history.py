@@ -164,9 +164,7 @@ class MilestoneHistory:
         return self._changes[passed - 1] if passed else DAWN
 
     def spans(self) -> list[tuple[datetime, datetime, str]]:
-        """For each milestone that was ever not timeboxed: from when, and until when at most, it held open
-        work.
-        """
+        """From when, and until when at most, each milestone that is not timeboxed held open work."""
         if self._spans is None:
             known = self._known_spans
             for key, versions in self._open_ended:

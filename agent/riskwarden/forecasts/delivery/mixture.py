@@ -38,9 +38,7 @@ class Mixture:
         return self._model.run(rows).reshape(-1, WIDTH)
 
     def experts(self, outputs: Array, corrections: Array, amounts: Array) -> tuple[Array, Array, Array]:
-        """The steady expert's weight, and each one's chance of at most `amounts`, which have a row for each
-        output.
-        """
+        """The steady expert's weight, and each expert's chance of at most each row of `amounts`."""
         logs = np.log(amounts + self.settings.shift)
         chances = []
         for column, skew in zip((1, 3), self.settings.skews, strict=True):

@@ -26,9 +26,7 @@ SPRINT_MASKS = np.array(
 def release_reasons(
     snapshot: Snapshot, part: Part, left: float, facts: Sequence[float], chances: Sequence[float]
 ) -> list[Reason]:
-    """`chances` are as it stands; and with just enough time, nothing before it, no record and nothing
-    stuck.
-    """
+    """`chances`: as it stands, and with just enough time, no queue, no record and nothing stuck."""
     rate, ahead, days, _ = facts
     to_go = f"{_issues(part.work.open_issues)} to go" + (f" for {part.team}" if part.team else "")
     has_time = left > 0 and snapshot.progress.bugs_at_deadline is None

@@ -77,9 +77,7 @@ class Team:
         return self._now - (self._first if time <= self.watched_from else self._at(min(time, self._time)))
 
     def _beginning(self, time: datetime, position: float, packed: int) -> float:
-        """A backlog is often filled long before work begins, so that is one usual gap before the first
-        finish.
-        """
+        """One usual gap before the first finish, since a backlog is often filled long before."""
         history = self._history
         watched = history.calendar.position(min(history.backlog.first_event, time))
         done = count(packed - self._first, "done_issues")

@@ -26,9 +26,7 @@ def spi_rule(progress: Progress) -> float:
 
 
 def monte_carlo_chances(history: MilestoneHistory, progress: Progress) -> tuple[float, float] | None:
-    """By drawing one of the last ten milestones' rates for all the time left, and by drawing each day from
-    them.
-    """
+    """By drawing one recent milestone's rate for all the time left, and by drawing each day."""
     long_enough = (it for it in judged(history, progress.time) if it.version.share_gone(it.time) >= 0.1)
     past = list(islice(long_enough, _MOST_PRECEDENTS))
     if len(past) < LEAST_PRECEDENTS:
