@@ -50,6 +50,11 @@ class Totals(NamedTuple):
     moved_points: float
     added_hours: float
 
+    @property
+    def held_issues(self) -> int:
+        """With those that were cut, so a further cut does not change it."""
+        return self.open_issues + self.done_issues + self.dropped_issues + self.moved_issues
+
 
 _IS_AMOUNT = [kind is float for kind in Totals.__annotations__.values()]
 _WIDTHS = [_AMOUNT_BITS if is_amount else _COUNT_BITS for is_amount in _IS_AMOUNT]

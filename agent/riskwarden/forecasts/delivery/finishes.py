@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskwarden.forecasts.delivery.inputs.columns import Array, sigmoid
+from riskwarden.forecasts.delivery.inputs.columns import Array, logit, sigmoid
 from riskwarden.forecasts.delivery.inputs.finish import FinishInputs
 from riskwarden.forecasts.delivery.inputs.sprints import SprintInputs
 from riskwarden.forecasts.delivery.learning import release_corrections, sprint_corrections
@@ -122,7 +122,7 @@ class ReleaseFinishes:
             by_team = np.sqrt(
                 np.minimum.reduceat(by_team, self._firsts) * np.multiply.reduceat(by_team, self._firsts)
             )
-        return LEAST + (MOST - LEAST) * by_team
+        return bounded(by_team)
 
 
 class SprintFinishes:
@@ -151,7 +151,7 @@ class SprintFinishes:
             [left.shape[1]],
         )
         order, each = left.argsort(axis=1, kind="stable"), np.arange(len(left))[:, None]
-        odds = np.maximum.accumulate(np.log(chances / (1 - chances))[each, order], axis=1)
+        odds = np.maximum.accumulate(logit(chances)[each, order], axis=1)
         days = np.exp(quantiles(np.log(left[each, order]), odds, [np.log(it / (1 - it)) for it in LEVELS]))
         facts = np.hstack([inputs.left, inputs.pace, inputs.usual_points(), inputs.spare]).tolist()
         effects, needed = (chances[:, :1] - without).tolist(), inputs.days_at_pace().tolist()
@@ -170,7 +170,11 @@ class SprintFinishes:
 
     def _chances(self, rows: Array, days: Array) -> Array:
         odds = (log_odds(self._classifier, rows) - self._corrections[:, :1]) / self._corrections[:, 1:]
-        return LEAST + (MOST - LEAST) * np.minimum(sigmoid(odds), _unstuck(days, self._oldest))
+        return bounded(np.minimum(sigmoid(odds), _unstuck(days, self._oldest)))
+
+
+def bounded(chances: Array) -> Array:
+    return LEAST + (MOST - LEAST) * chances
 
 
 def _unstuck(days: Array, oldest: Array) -> Array:

@@ -6,7 +6,13 @@ from math import isnan
 
 import numpy as np
 
-from riskwarden.forecasts.delivery.finishes import LEAST, MOST, Finish, ReleaseFinishes, SprintFinishes
+from riskwarden.forecasts.delivery.finishes import (
+    MOST,
+    Finish,
+    ReleaseFinishes,
+    SprintFinishes,
+    bounded,
+)
 from riskwarden.forecasts.delivery.inputs.columns import sigmoid
 from riskwarden.forecasts.delivery.inputs.hours import HoursInputs
 from riskwarden.forecasts.delivery.inputs.quality import quality_inputs
@@ -83,9 +89,7 @@ class Predictor:
         )
         room = (np.maximum(inputs.budget - inputs.spent, 0) / inputs.base)[:, None]
         multiples = np.hstack([room, np.broadcast_to(_MULTIPLES, (len(costs), len(_MULTIPLES)))])
-        chances = LEAST + (MOST - LEAST) * mixture.chances(
-            mixture.run(inputs.rows), np.array(corrections), multiples
-        )
+        chances = bounded(mixture.chances(mixture.run(inputs.rows), np.array(corrections), multiples))
         hours = inputs.spent[:, None] + inputs.base[:, None] * quantiles(
             _MULTIPLES, chances[:, 1:], (0.5, 0.85)
         )
@@ -109,7 +113,7 @@ class Predictor:
         # A sprint that has met its goal is taken to do little more.
         needed = np.array([each.finish.days_at_pace if each.finish else 1e6 for _, each in pairs])
         rows = quality_inputs([it.bugs for it, _ in pairs if it.bugs], needed)
-        chances = LEAST + (MOST - LEAST) * sigmoid(log_odds(self.networks.quality, rows))
+        chances = bounded(sigmoid(log_odds(self.networks.quality, rows)))
         for (snapshot, forecast), chance in zip(pairs, chances.tolist(), strict=True):
             progress = snapshot.progress
             # Where all that a milestone holds is done, none of its bugs is open.

@@ -12,6 +12,7 @@ from riskwarden.forecasts.delivery.history import MilestoneHistory
 from riskwarden.forecasts.delivery.versions import MilestoneVersion
 from riskwarden.state.backlog import DAWN, NEVER
 from riskwarden.state.ledger import Totals, count, unpack
+from riskwarden_schemas.events import Issue
 
 State = Literal["planned", "active", "overdue", "dormant", "finished"]
 
@@ -67,6 +68,9 @@ class Progress(Struct, gc=False):
     def held(self) -> float:
         """The scope with all that was cut from it, which a further cut does not change."""
         return self.scope + cut_points(self.totals, self.weight)
+
+    def size_of(self, issue: Issue) -> float:
+        return self.weight if issue.points is None else max(issue.points, 0)
 
 
 def read_progress(

@@ -8,6 +8,7 @@ import numpy as np
 from riskwarden.forecasts.delivery.inputs.finish import Part
 from riskwarden.forecasts.delivery.inputs.sprints import FEATURES
 from riskwarden.forecasts.delivery.snapshots import Snapshot
+from riskwarden.formatting import counted
 from riskwarden_schemas.status.milestones import Reason
 
 MET = Reason("The goal is met, unless work is reopened or added before the end.", None)
@@ -28,7 +29,7 @@ def release_reasons(
 ) -> list[Reason]:
     """`chances`: as it stands, and with just enough time, no queue, no record and nothing stuck."""
     rate, ahead, days, _ = facts
-    to_go = f"{_issues(part.work.open_issues)} to go" + (f" for {part.team}" if part.team else "")
+    to_go = f"{counted(part.work.open_issues, 'issue')} to go" + (f" for {part.team}" if part.team else "")
     has_time = left > 0 and snapshot.progress.bugs_at_deadline is None
     if not part.throughput.year_done:
         pace = f"{to_go}. The team has not been seen to finish an issue, so its pace is a guess."
@@ -40,7 +41,10 @@ def release_reasons(
     others = []
     if ahead >= 0.5:
         others.append(
-            (f"Work in other milestones comes first: about {_issues(max(round(ahead), 1))}.", effects[1])
+            (
+                f"Work in other milestones comes first: about {counted(max(round(ahead), 1), 'issue')}.",
+                effects[1],
+            )
         )
     if effects[2]:
         took = "less time" if effects[2] > 0 else "more time"
@@ -85,10 +89,6 @@ def _strongest(reasons: Sequence[tuple[str, float | None]]) -> list[Reason]:
 
 def _amount(value: float) -> str:
     return f"{value:,.0f}" if value >= 9.95 else f"{round(value, 2):.2g}"
-
-
-def _issues(issues: int) -> str:
-    return "1 issue" if issues == 1 else f"{issues:,} issues"
 
 
 def _days(days: float) -> str:

@@ -74,15 +74,15 @@ def cut_of(snapshot: Snapshot, issues: Sequence[Issue], points: float = 0) -> Cu
     progress, versions = snapshot.progress, snapshot.moment.history.backlog.issues
     changes: defaultdict[str | None, int] = defaultdict(int)
     dropped = {each.id for each in issues}
-    rest = [each for each in open_issues(snapshot) if each.id not in dropped] if points else []
+    rest = [each for each in open_issues(snapshot) if each.id not in dropped] if points > 0 else []
     if points < 0:
         issues_held = progress.totals.open_issues + progress.totals.done_issues
         number = min(max(round(-points * issues_held / progress.scope), 1), 10**6) if progress.scope else 1
         team = snapshot.parts[0].team if snapshot.parts else None
         changes[team] += number * step("absent", None, None, "todo", -points / number, None, JOINED)
-    for issue in (*issues, *(rest if points > 0 else ())):
+    for issue in (*issues, *rest):
         stage: Stage = "reopened" if ends_reopened(versions[issue.id]) else issue.state
-        size = progress.weight if issue.points is None else max(issue.points, 0)
+        size = progress.size_of(issue)
         if issue.id not in dropped and points <= 0:
             break
         if issue.id in dropped or size <= points:
@@ -161,7 +161,7 @@ def _later(snapshot: Snapshot, days: int) -> Snapshot:
 def _without(snapshot: Snapshot, issues: Sequence[Issue]) -> Snapshot:
     """What `changed` makes of dropping issues that have not begun, without reading the history again."""
     progress, parts = snapshot.progress, []
-    sizes = [(it.team, progress.weight if it.points is None else max(it.points, 0)) for it in issues]
+    sizes = [(it.team, progress.size_of(it)) for it in issues]
     for part in snapshot.parts:
         own = [size for team, size in sizes if team == part.team or not snapshot.moment.teams.are_several]
         left, points = part.work.open_issues - len(own), max(part.work.open_points - sum(own), 0)

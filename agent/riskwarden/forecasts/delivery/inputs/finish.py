@@ -103,8 +103,7 @@ def read_work(
     since = min(max(calendar.time(position - RECENT * calendar.week), watched_from), time)
     lately, today = max(calendar.time(position - 2 * calendar.week), team.watched_from), ceil(position) - 1
     done, remaining = done_points(now, weight), open_points(now, weight)
-    held = now.open_issues + now.done_issues + now.dropped_issues + now.moved_issues
-    own_size = (done + remaining + cut_points(now, weight)) / max(held, 1)
+    own_size = (done + remaining + cut_points(now, weight)) / max(now.held_issues, 1)
     size = (team.year(weight)[0] + own_size) / (team.throughput.year_done + 1)
     return Work(
         now.open_issues,
@@ -112,7 +111,7 @@ def read_work(
         doing_points(now, weight),
         max(now.done_issues - earlier.done_issues, 0),
         max(done - done_points(earlier, weight), 0),
-        held,
+        now.held_issues,
         size or 1,
         age,
         position - calendar.position(max(last_work, began)),

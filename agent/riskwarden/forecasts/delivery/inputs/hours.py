@@ -49,7 +49,6 @@ def read_costs(progress: Progress, team: Team, grown: float) -> Costs | None:
         or version.share_gone(progress.time) > _HOURS_DUE_BY
     ):
         return None
-    held_issues = totals.open_issues + totals.done_issues + totals.dropped_issues + totals.moved_issues
     team_points, team_hours = team.year(progress.weight)
     return Costs(
         progress.spent or 0,
@@ -57,7 +56,7 @@ def read_costs(progress: Progress, team: Team, grown: float) -> Costs | None:
         progress.scope - progress.done,
         doing_points(totals, progress.weight),
         progress.held,
-        held_issues,
+        totals.held_issues,
         progress.done,
         totals.done_issues,
         totals.done_hours,

@@ -106,7 +106,7 @@ def read_sprint(history: MilestoneHistory, progress: Progress) -> Sprint:
     version, totals, weight, time = progress.version, progress.totals, progress.weight, progress.time
     at_start = unpack(history.totals(progress.key, min(version.start, time)))
     plan = progress.held
-    issues = totals.open_issues + totals.done_issues + totals.dropped_issues + totals.moved_issues
+    issues = totals.held_issues
     spare = 0.0
     if progress.committed is not None:
         # What is cut while it is being planned leaves the plan, which says how fast the team is, a day later.
@@ -115,10 +115,7 @@ def read_sprint(history: MilestoneHistory, progress: Progress) -> Sprint:
             committed if progress.committed_at < time else unpack(history.totals(progress.key, time - _DAY))
         )
         plan = progress.commitment + cut_points(committed, weight) - (cut := cut_points(settled, weight))
-        issues = (
-            committed.open_issues + committed.done_issues + committed.dropped_issues + committed.moved_issues
-        )
-        issues -= settled.dropped_issues + settled.moved_issues
+        issues = committed.held_issues - settled.dropped_issues - settled.moved_issues
         spare = progress.held - cut - plan
     start = min(version.start, progress.time)
     flow: tuple[float, float] | None = history.recall(("flow", start, weight))
