@@ -1,7 +1,7 @@
 import itertools
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from tests.page.samples import MARKUP
 from tests.support.events import days_ago, event
@@ -28,7 +28,12 @@ def fill(page, project, expert, *words, risk=None, new=None):
     if new:
         page.get_by_label("name a new one").fill(new)
     for word in words:
-        page.get_by_label(word, exact=True).check()
+        tick(page.get_by_label(word, exact=True))
+
+
+def tick(box):
+    """An earlier answer may arrive and tick the box just before the click, which then unticks it."""
+    eventually(lambda: box.check() or box.is_checked(), 10, errors=(Error,))
 
 
 def press(page, button):
