@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from statistics import median
 from weakref import WeakKeyDictionary
 
+from riskwarden.formatting import counted
 from riskwarden.state.backlog import Backlog
 from riskwarden.state.doubts import Doubts
 from riskwarden.state.project import Project
@@ -80,7 +81,7 @@ def _guesses(guesses: Counter[str]) -> Iterator[DataFinding]:
         if found:
             found.sort()
             named = [
-                f'"{name}" as {_MEANINGS.get(meaning, meaning)} ({_issues(-count)})'
+                f'"{name}" as {_MEANINGS.get(meaning, meaning)} ({counted(-count, "issue")})'
                 for count, name, meaning, _ in found
             ]
             settings = _listed(sorted({f"`sources.{setting}`" for *_, setting in found}))
@@ -126,10 +127,6 @@ def _bulk_closings(closings: Sequence[int]) -> Iterator[DataFinding]:
             "team looks faster than it is. Close them as not done, or name their resolution or label in "
             "the tracker's `resolutions` or `dropped_labels`, under `sources`.",
         )
-
-
-def _issues(count: int) -> str:
-    return "1 issue" if count == 1 else f"{count:,} issues"
 
 
 def _listed(names: Sequence[str]) -> str:
