@@ -1,5 +1,7 @@
 """Runs a table of commands, importing only the one that was asked for."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Mapping
@@ -23,8 +25,13 @@ def run_commands(program: str, summary: str, modules: Mapping[str, str]) -> None
         add_completion=False,
         pretty_exceptions_enable=False,
     )
+    # Modules live until the end, so the collector need not go through them, now or at exit.
+    gc.disable()
     for name in [name for name in sys.argv[1:2] if name in modules] or modules:
         app.command(name)(import_module(modules[name]).command)
+    gc.freeze()
+    gc.enable()
+    atexit.register(gc.freeze)
     try:
         app(prog_name=program)
     except (RiskwardenError, OSError) as error:
