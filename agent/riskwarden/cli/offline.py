@@ -1,18 +1,23 @@
 """What the commands that run files through the core share."""
 
 import gc
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
 from riskwarden.errors import InputError
-from riskwarden.sources.files import read_files
+from riskwarden.sources.event_files import NotEventsError
+from riskwarden.sources.files import read_files, read_large_event_files
 from riskwarden.sources.options import ReadOptions
+from riskwarden.state.portfolio import by_project
 from riskwarden.state.versions import time_of
 from riskwarden_schemas.events import Assessment, Event, Failure, Risk, TestRun, parse_day_or_time
 
+T = TypeVar("T")
 At = Annotated[
     str | None,
     typer.Option(
@@ -40,6 +45,22 @@ def read_history(files: list[Path], options: ReadOptions, at: str | None) -> tup
         ):
             event.time += moment - options.now
     return events, moment
+
+
+def with_histories(
+    files: list[Path],
+    options: ReadOptions,
+    at: str | None,
+    use: Callable[[Mapping[str, Collection[Event]], datetime], T],
+) -> T:
+    """Calls `use` with each project's events and the moment. It must read them all, to validate them."""
+    gc.disable()
+    moment = None if at is None else _parse_moment(at, options.now)
+    with suppress(NotEventsError):
+        lines, latest = read_large_event_files(files, options)
+        return use(lines, moment or latest.astimezone(UTC))
+    events, moment = read_history(files, options, at)
+    return use(by_project(events), moment)
 
 
 def _parse_moment(text: str, now: datetime) -> datetime:

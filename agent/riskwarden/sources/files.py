@@ -7,24 +7,33 @@ import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from functools import partial
 from io import BytesIO
 from pathlib import Path
 
 from riskwarden.errors import InputError, TooLargeError
-from riskwarden.sources.event_files import decode_clean_events, put_under
+from riskwarden.sources.event_files import (
+    EventLines,
+    NotEventsError,
+    decode_clean_events,
+    lines_of_projects,
+    put_under,
+)
 from riskwarden.sources.options import ReadOptions
 from riskwarden.sources.test_reports.other_formats import refuse_other_format
 from riskwarden.sources.test_reports.outcomes import RunReport, run_events
 from riskwarden_schemas.events import ANY_PROJECT, Event
 
 MAX_FILE_BYTES = 2**29
+LARGE_BYTES = 2**23
 
 _GZIP = b"\x1f\x8b"
 _SMALL = 2**25
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls")
 _XML_SUFFIXES = (".xml", ".trx")
-_PAYLOAD_SUFFIXES = (".json", ".jsonl", ".ndjson", *_XML_SUFFIXES)
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_PAYLOAD_SUFFIXES = (*_JSON_SUFFIXES, *_XML_SUFFIXES)
 _PAYLOAD_START = re.compile(rb"\s*(\{|\[\s*[\[\]{]|<|\Z)")
 
 logger = logging.getLogger(__name__)
@@ -37,9 +46,7 @@ def read_files(paths: Iterable[Path], options: ReadOptions) -> list[Event]:
     has_tables = False
     # Translators and tables are imported only when needed, so that a file of events is read at once.
     for path in _each_file(paths, options):
-        with _naming(path):
-            content = _read_content(path).removeprefix(BOM_UTF8)
-        suffix = _suffix(path)
+        content, suffix = _content_of(path), _suffix(path)
         if suffix in _TABLE_SUFFIXES or not (suffix in _PAYLOAD_SUFFIXES or _PAYLOAD_START.match(content)):
             from riskwarden.sources.table_files import table_events
 
@@ -70,6 +77,22 @@ def read_files(paths: Iterable[Path], options: ReadOptions) -> list[Event]:
     if events and all(event.project == ANY_PROJECT for event in events):
         logger.warning("No project is named: this applies where its issues are known, or under --project")
     return events
+
+
+def read_large_event_files(
+    paths: Iterable[Path], options: ReadOptions
+) -> tuple[dict[str, EventLines], datetime]:
+    """As `lines_of_projects`, for files that are worth it and that `read_files` can read a second time."""
+    files = list(_each_file(paths, options))
+    are_plain = all(path.is_file() and _suffix(path) in _JSON_SUFFIXES for path in files)
+    if options.project or not are_plain or sum(path.stat().st_size for path in files) < LARGE_BYTES:
+        raise NotEventsError
+    return lines_of_projects(map(_content_of, files), options)
+
+
+def _content_of(path: Path) -> bytes:
+    with _naming(path):
+        return _read_content(path).removeprefix(BOM_UTF8)
 
 
 def _each_file(paths: Iterable[Path], options: ReadOptions) -> Iterator[Path]:

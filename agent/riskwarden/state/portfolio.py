@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import chain
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from riskwarden.state.shared import SharedEvents
 from riskwarden.state.versions import time_of
 from riskwarden_schemas.events import ANY_PROJECT, Event, Retirement
 
+R = TypeVar("R", bound=Record)
 _NOT_A_PROJECTS = frozenset({Retirement, Redating})
 
 
@@ -28,12 +30,9 @@ class Portfolio:
 
     def apply(self, records: Iterable[Record]) -> list[Record]:
         """Folds records in, and returns those that changed something: all that a checkpoint must keep."""
-        # One project at a time, so that its state stays in the processor's cache.
-        by_project: defaultdict[str, list[Record]] = defaultdict(list)
-        for record in records:
-            by_project[record.project].append(record)
         kept: list[Record] = []
-        for name, own in by_project.items():
+        # One project at a time, so that its state stays in the processor's cache.
+        for name, own in by_project(records).items():
             kept += self._apply_own(name, own)
         return kept
 
@@ -106,6 +105,13 @@ class Portfolio:
     def _was_handed(self, record: Record) -> bool:
         """A shared event alone must not keep a project alive. It returns if its subject stays."""
         return replace(record, project=ANY_PROJECT) in self.shared.versions_of(record)
+
+
+def by_project(records: Iterable[R]) -> dict[str, list[R]]:
+    grouped: defaultdict[str, list[R]] = defaultdict(list)
+    for record in records:
+        grouped[record.project].append(record)
+    return grouped
 
 
 def in_time_order(events: Sequence[Event]) -> list[Event]:

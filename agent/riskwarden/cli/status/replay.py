@@ -1,8 +1,9 @@
 """`riskwarden replay`."""
 
+import sys
 from datetime import UTC, datetime
 
-from riskwarden.cli.offline import At, read_history
+from riskwarden.cli.offline import At, read_history, with_histories
 from riskwarden.cli.options import (
     AsJson,
     Columns,
@@ -19,7 +20,7 @@ from riskwarden.config import load_config
 from riskwarden.errors import InputError
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.formatting import some_of
-from riskwarden.replay import replay
+from riskwarden.replay import replay, replay_as_json
 from riskwarden.sources.options import ReadOptions
 from riskwarden_schemas.events import ANY_PROJECT
 
@@ -38,13 +39,18 @@ def command(
 ) -> None:
     """Print the status that these files lead to and, with --config, when each plan would have fired."""
     config = with_columns(load_config(config_file), columns)
-    events, moment = read_history(
-        files, ReadOptions(config, datetime.now(UTC), project, day_first, decimal), at
-    )
+    options = ReadOptions(config, datetime.now(UTC), project, day_first, decimal)
+    scorer = Scorer.from_config(config)
+    if as_json and only is None:
+        pieces = with_histories(
+            files, options, at, lambda each, time: replay_as_json(each, config, scorer, time)
+        )
+        sys.stdout.buffer.writelines([*pieces, b"\n"])
+        return
+    events, moment = read_history(files, options, at)
     held = sorted({event.project for event in events} - {ANY_PROJECT}) if only is not None else []
     if only is not None:
         events = [event for event in events if event.project in (only, ANY_PROJECT)]
-    scorer = Scorer.from_config(config)
     status = replay(events, config, scorer if as_json else scorer.without_track_records(), moment)
     if only is not None and only not in status.projects:
         others = some_of([name for name in held if name != only], 10) or "no project"
