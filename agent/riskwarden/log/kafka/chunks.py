@@ -15,6 +15,7 @@ RECORD_BYTES = 2**19
 KEY_PREFIX = f"{LOG_PREFIX}piece/"
 _HEADER = "riskwarden-piece"
 _ACCEPTED = ("riskwarden-accepted", b"1")
+_ONLY_ACCEPTED = [_ACCEPTED]
 _LABEL = re.compile(rb"([0-9a-f]{32})/(\d{1,3})/(\d{1,3})")
 # A sender that dies halfway leaves chunks that never become whole.
 _MAX_UNFINISHED = 32
@@ -62,8 +63,9 @@ class Assembler:
         """The records, with each last chunk replaced by the whole and other chunks left out."""
         entries = []
         for record in records:
-            label = _LABEL.fullmatch(dict(record.headers).get(_HEADER) or b"")
-            if label is None or not 0 < len(record.value or b"") <= RECORD_BYTES:
+            marked = record.headers and record.headers != _ONLY_ACCEPTED
+            label = marked and _LABEL.fullmatch(dict(record.headers).get(_HEADER) or b"")
+            if not label or not 0 < len(record.value or b"") <= RECORD_BYTES:
                 entries.append(record)
                 continue
             whole, index, count = label[1].decode(), int(label[2]), int(label[3])

@@ -1,24 +1,30 @@
 """Connects kafka-python's clients, and turns their failures into ours."""
 
 import logging
+import socket
 import ssl
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
-from kafka.errors import KafkaError, KafkaTimeoutError
+from kafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError
 from kafka.net.compat import KafkaNetClient
+from kafka.net.manager import KafkaConnectionManager
+from kafka.net.selector import NetworkSelector
 
 from riskwarden.errors import InputError, RiskwardenError, UnavailableError
+from riskwarden.log.kafka.fetches import Fetch
 from riskwarden_schemas.config.runtime import KafkaSettings, Tls
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
 REQUEST_SECONDS = 10
 _BOOTSTRAP_SECONDS = 5
+_READ_BYTES = 2**20
 
 
 class _LastComplaint(logging.Handler):
@@ -34,6 +40,28 @@ class _LastComplaint(logging.Handler):
 _complaint = _LastComplaint(logging.ERROR)
 logging.getLogger("kafka").addHandler(_complaint)
 logging.getLogger("kafka").propagate = False
+
+
+class _Connections(KafkaConnectionManager):  # type: ignore[misc]
+    """The library reads 4 kB a call and then waits for the GIL: under 1 MB a second beside a busy engine."""
+
+    async def _build_transport(self, node: Any, timeout_at: float | None = None) -> Any:
+        transport = await super()._build_transport(node, timeout_at)
+        transport._sock_recv = partial(_receive, transport._sock)
+        return transport
+
+
+def _receive(source: socket.socket) -> tuple[bytes, KafkaError | None]:
+    pieces, failure = [], None
+    try:
+        while piece := source.recv(_READ_BYTES):
+            pieces.append(piece)
+        failure = KafkaConnectionError("socket disconnected")
+    except (BlockingIOError, InterruptedError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
+        pass
+    except OSError as error:
+        failure = KafkaConnectionError(error)
+    return b"".join(pieces), failure
 
 
 class Clients:
@@ -69,7 +97,9 @@ class Clients:
             "allow_auto_create_topics": False,
             "metrics_enabled": False,
         }
-        return _connect(KafkaConsumer, self._common | defaults | options)
+        consumer = _connect(KafkaConsumer, self._common | defaults | options)
+        consumer._fetcher.PartitionRecords = Fetch
+        return consumer
 
     def producer(self, **options: Any) -> KafkaProducer:
         defaults = {
@@ -129,7 +159,8 @@ def _connect(kind: type[T], options: dict[str, Any]) -> T:
     networks = []
 
     def network(**settings: Any) -> KafkaNetClient:
-        networks.append(KafkaNetClient(**settings))
+        selector = NetworkSelector(**settings)
+        networks.append(KafkaNetClient(selector, _Connections(selector, **settings)))
         return networks[-1]
 
     try:
