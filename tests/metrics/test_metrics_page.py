@@ -182,6 +182,16 @@ def test_earlier_scrapes_never_change_a_page(scrapes):
         assert render(statuses, page) == render(dict(reversed(statuses.items())))
 
 
+def test_a_page_of_many_projects_has_the_series_of_each():
+    page = MetricsPage(Instruments())
+    statuses = {f"p{number}": replace(FULL, risks=[RISK] * (number % 2)) for number in range(100)}
+    render(statuses, page)
+    statuses |= {"p7": replace(FULL, milestones={}), "new": FULL}
+    del statuses["p50"]
+    alone = {line for name in statuses for line in render({name: statuses[name]}).splitlines()}
+    assert sorted(render(statuses, page).splitlines()) == sorted(alone)
+
+
 def test_a_project_that_left_has_no_series():
     page = MetricsPage(Instruments())
     render({"web": FULL}, page)

@@ -1,23 +1,26 @@
 """Writes gauges in Prometheus's text format, several times faster than a client library's collectors."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
 
 from riskwarden.signals.entries import Reader, Subject
-from riskwarden_schemas.status import ProjectStatus
 
-# One subject's labels, and its values with commas between them. Whole lines would take ten times the memory.
-Row = tuple[str, bytes]
+_encode = msgspec.json.Encoder().encode
 
 
 def labels_text(labels: Mapping[str, str]) -> str:
-    text = ""
-    for name, value in labels.items():
-        escaped = value.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")
-        text += f',{name}="{escaped}"'
-    return text
+    return "".join(
+        f',{name}="{value}"' for name, value in zip(labels, _escaped([*labels.values()]), strict=True)
+    )
+
+
+def _escaped(values: list[str]) -> list[str]:
+    if "\\" in (joined := "".join(values)) or '"' in joined or "\n" in joined:
+        return [value.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n") for value in values]
+    return values
 
 
 class Gauge(NamedTuple):
@@ -25,6 +28,13 @@ class Gauge(NamedTuple):
     description: str
     # By the text of the labels that each adds.
     readers: dict[str, Reader]
+
+    def text(self, samples: Iterable[bytes]) -> bytes:
+        if not (lines := b"".join(samples)):
+            return b""
+        name = f"riskwarden_{self.name}"
+        head = f"# HELP {name} {self.description}\n# TYPE {name} gauge".encode()
+        return b"".join((head, lines.replace(b"\n", f"\n{name}{{".encode()), b"\n"))
 
 
 class GaugeTable:
@@ -34,37 +44,39 @@ class GaugeTable:
         self.part = subject.part
         self.gauges = gauges
         self._subject = subject
-        self._readers = [read for gauge in gauges for read in gauge.readers.values()]
 
-    def rows(self, project_labels: str, status: ProjectStatus) -> tuple[Row, ...]:
-        # JSON's numbers are Prometheus's, and msgspec prints them far faster than repr. NaN becomes null too.
-        return tuple(
-            (
-                project_labels + self._labels(key, member),
-                msgspec.json.encode([read(member) for read in self._readers])[1:-1],
-            )
-            for key, member in self._subject.members(self.part(status), status.time)
-        )
+    def samples(self, projects: Iterable[tuple[str, Any, datetime]]) -> list[bytes]:
+        """For each gauge, from projects' labels, parts and times. Lines lack the name, half their size."""
+        found = [(own, *each) for own, part, time in projects for each in self._subject.members(part, time)]
+        if not found:
+            return [b""] * len(self.gauges)
+        owners, keys, members = zip(*found, strict=True)
+        labels = self._labels(owners, keys, members)
+        return [
+            "".join(
+                [_lines(labels, own, [*map(read, members)]) for own, read in gauge.readers.items()]
+            ).encode(errors="replace")
+            for gauge in self.gauges
+        ]
 
-    def _labels(self, key: str, member: Any) -> str:
-        subject = self._subject
-        if subject.label is None:
-            return ""
-        details = {name: read(member) or key for name, read in subject.details.items()}
-        return labels_text({subject.label: key, **details})
-
-    def text(self, rows: Sequence[Row]) -> Iterator[str]:
-        """The format wants all samples of a gauge together, so the rows are written column by column."""
-        subjects = [labels for labels, _ in rows]
-        values = b",".join([row for _, row in rows]).decode().split(",")
-        columns = (values[index :: len(self._readers)] for index in range(len(self._readers)))
-        for gauge in self.gauges:
-            name = f"riskwarden_{gauge.name}"
-            samples = [
-                f"{name}{{{labels}{own_label}}} {value}\n"
-                for own_label in gauge.readers
-                for labels, value in zip(subjects, next(columns), strict=False)
-                if value != "null"
+    def _labels(self, owners: Sequence[str], keys: Sequence[str], members: Sequence[Any]) -> list[str]:
+        subject, labels = self._subject, [f"\n{own}" for own in owners]
+        columns = {subject.label: list(keys)} if subject.label else {}
+        for name, read in subject.details.items():
+            columns[name] = [read(member) or key for key, member in zip(keys, members, strict=True)]
+        for name, values in columns.items():
+            labels = [
+                f'{text},{name}="{value}"' for text, value in zip(labels, _escaped(values), strict=True)
             ]
-            if samples:
-                yield "".join([f"# HELP {name} {gauge.description}\n# TYPE {name} gauge\n", *samples])
+        return labels
+
+
+def _lines(labels: list[str], own_label: str, values: list[Any]) -> str:
+    # JSON's numbers are Prometheus's, and msgspec prints them far faster than repr. NaN becomes null too.
+    numbers, between = _encode(values)[1:-1].decode(), own_label + "} "
+    if "null" in numbers:
+        pairs = zip(labels, numbers.split(","), strict=True)
+        return "".join([f"{text}{between}{number}" for text, number in pairs if number != "null"])
+    pieces = [between] * (3 * len(labels))
+    pieces[::3], pieces[2::3] = labels, numbers.split(",")
+    return "".join(pieces)

@@ -1,54 +1,73 @@
 """What `/metrics` answers."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from itertools import pairwise
+from operator import is_
+from typing import Any, NamedTuple
+from zlib import crc32
 
 from prometheus_client import disable_created_metrics, generate_latest
 
-from riskwarden.metrics.exposition import Row
+from riskwarden.metrics.exposition import Gauge
 from riskwarden.metrics.instruments import Instruments
 from riskwarden.metrics.series import TABLES, project_labels
 from riskwarden_schemas.status import ProjectStatus
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+# About how many projects are written together. More cost less each, but more often change for a neighbour.
+_BLOCK = 16
 
 
-class _Rendered(NamedTuple):
-    status: ProjectStatus
-    rows_by_table: tuple[tuple[Row, ...], ...]
+class _Table(NamedTuple):
+    parts: list[Any]
+    samples_by_gauge: list[bytes]
+
+
+class _Block(NamedTuple):
+    statuses: list[ProjectStatus]
+    labels: list[str]
+    tables: list[_Table]
 
 
 class MetricsPage:
-    """Thread-safe. Between scrapes it keeps each project's text, and writes again only what changed."""
+    """Thread-safe. Between scrapes it keeps the text, and writes again only what changed."""
 
     def __init__(self, instruments: Instruments) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._instruments = instruments
-        self._rendered: dict[str, _Rendered] = {}
+        self._blocks: dict[tuple[str, ...], _Block] = {}
 
     def render(self, statuses: Mapping[str, ProjectStatus]) -> bytes:
         return b"".join(self.stream(statuses))
 
     def stream(self, statuses: Mapping[str, ProjectStatus]) -> Iterator[bytes]:
         """A gauge at a time. A server that is handed a large page whole holds several copies of it."""
-        rendered = {name: self._render_project(name, statuses[name]) for name in sorted(statuses)}
-        self._rendered = rendered
         yield generate_latest(self._instruments.registry)
+        groups, blocks = list(_groups(sorted(statuses))), []
+        kept = self._blocks = {names: old for names in groups if (old := self._blocks.get(names))}
+        for names in groups:
+            block = kept[names] = _render(names, [statuses[name] for name in names], kept.get(names))
+            blocks.append(block)
         for index, table in enumerate(TABLES):
-            rows = [row for project in rendered.values() for row in project.rows_by_table[index]]
-            yield from (text.encode(errors="replace") for text in table.text(rows))
+            columns = zip(*(block.tables[index].samples_by_gauge for block in blocks), strict=True)
+            yield from filter(None, map(Gauge.text, table.gauges, columns))
 
-    def _render_project(self, name: str, status: ProjectStatus) -> _Rendered:
-        old = self._rendered.get(name)
-        if old is not None and old.status is status:
-            return old
-        if old is not None and old.status.labels != status.labels:
-            old = None
-        labels = project_labels(name, status.labels)
-        rows = [
-            old.rows_by_table[index]
-            if old is not None and table.part(old.status) == table.part(status)
-            else table.rows(labels, status)
-            for index, table in enumerate(TABLES)
-        ]
-        return _Rendered(status, tuple(rows))
+
+def _groups(names: list[str]) -> Iterator[tuple[str, ...]]:
+    """The names themselves say where a group starts, so one that comes or goes moves no other."""
+    starts = [at for at, name in enumerate(names) if not at or not crc32(name.encode()) % _BLOCK]
+    return (tuple(names[start:end]) for start, end in pairwise([*starts, len(names)]))
+
+
+def _render(names: tuple[str, ...], statuses: list[ProjectStatus], old: _Block | None) -> _Block:
+    if old and all(map(is_, statuses, old.statuses)):
+        return old
+    labels = [project_labels(name, status.labels) for name, status in zip(names, statuses, strict=True)]
+    times, tables = [status.time for status in statuses], []
+    for index, table in enumerate(TABLES):
+        parts = list(map(table.part, statuses))
+        if old and old.labels == labels and old.tables[index].parts == parts:
+            tables.append(_Table(parts, old.tables[index].samples_by_gauge))
+        else:
+            tables.append(_Table(parts, table.samples(zip(labels, parts, times, strict=True))))
+    return _Block(statuses, labels, tables)
