@@ -28,6 +28,9 @@ Count = Annotated[int, Meta(ge=0, le=10**12)]
 Masses = dict[str, Annotated[float, Meta(ge=0, le=1)]]
 IssueState = Literal["todo", "doing", "done", "dropped"]
 RiskState = Literal["open", "accepted", "occurred", "closed"]
+MilestoneField = Literal[
+    "start", "due", "closed", "dropped", "name", "goal", "budget_hours", "max_open_bugs", "factors", "kind"
+]
 Days = Annotated[float, Meta(ge=0, le=MAX_DELAY_DAYS)]
 Sent = Annotated[Time, Meta(description="Of two versions with one `time`, the one sent later holds.")]
 
@@ -85,8 +88,8 @@ class Milestone(BaseEvent, tag="milestone", gc=False):
     factors: dict[Name, float | Title] | None = None
     kind: Literal["sprint", "release", "epic"] | None = None
     unseen: Annotated[
-        tuple[Literal["start", "due", "closed", "dropped", "goal", "kind"], ...],
-        Meta(max_length=6, description="Fields that keep the value that they had before."),
+        tuple[MilestoneField, ...],
+        Meta(max_length=10, description="Fields that keep the value that they had before."),
     ] = ()
 
     def __post_init__(self) -> None:

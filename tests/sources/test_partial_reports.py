@@ -2,11 +2,22 @@
 
 from itertools import permutations
 
+import pytest
 from msgspec.structs import replace
 
 from riskwarden.sources.event_files import put_under
+from riskwarden.state.portfolio import Portfolio
 from riskwarden_schemas.events import Issue, Milestone, Worklog
-from tests.sources.samples import fold, moment
+from tests.sources.samples import (
+    day,
+    fold,
+    github_hook,
+    github_milestone,
+    jira_hook,
+    moment,
+    sprint,
+    translate,
+)
 
 
 def issue(when, state="todo", **more):
@@ -76,3 +87,33 @@ def test_a_reading_without_a_guess_replaces_a_guess_of_the_same_moment():
 def test_issues_put_under_one_project_keep_where_they_came_from_as_their_team():
     events = [replace(issue(1), project=name) for name in ("web", "api", "all")] + [issue(1, team="red")]
     assert [each.team for each in put_under("all", events)] == ["web", "api", None, "red"]
+
+
+@pytest.mark.parametrize(
+    ("hook", "goal"),
+    [
+        (github_hook("edited", milestone=github_milestone(updated_at=day(9))), "scope"),
+        (jira_hook("sprint_updated", 9, sprint=sprint()), "commitment"),
+    ],
+)
+def test_a_trackers_event_keeps_what_only_a_user_can_set(hook, goal):
+    *_, theirs = translate(hook)
+    own = {"budget_hours": 80, "max_open_bugs": 0, "factors": {"language": "Go"}}
+    users = Milestone("p", moment(8), theirs.id, name="Old name", goal="scope", **own)
+    last = in_any_order(users, replace(theirs, project="p")).milestones[theirs.id][-1]
+    assert last == replace(theirs, project="p", unseen=(), goal=goal, **own)
+    erased = in_any_order(users, replace(theirs, project="p"), Milestone("p", moment(20), theirs.id))
+    assert erased.milestones[theirs.id][-1].budget_hours is None
+
+
+def test_shared_milestones_age_down_to_the_last_word_on_each_field():
+    portfolio = Portfolio()
+    portfolio.apply([Milestone("*", moment(1), "r", budget_hours=80)])
+    portfolio.apply(
+        Milestone("*", moment(n), "r", name=f"v{n}", unseen=("budget_hours",)) for n in range(2, 9)
+    )
+    portfolio.shared.age(moment(20))
+    assert len(list(portfolio.shared.records())) == 2
+    portfolio.apply([issue(21, milestones=("r",))])
+    last = portfolio.projects["p"].backlog.milestones["r"][-1]
+    assert (last.name, last.budget_hours) == ("v8", 80)

@@ -36,7 +36,8 @@ def test_a_row_becomes_a_history_under_its_release(header):
     assert {(each.key, each.kind, each.points, each.team, each.milestones) for each in versions} == {
         ("A-1", "bug", 3, "Web", ("2.0",))
     }
-    assert release == Milestone("default", versions[0].time, "2.0", name="2.0", kind="release")
+    unseen = ("start", "due", "closed", "goal", "budget_hours", "max_open_bugs", "factors")
+    assert release == Milestone("default", versions[0].time, "2.0", name="2.0", kind="release", unseen=unseen)
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,24 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from riskwarden.codec import ValidEvents, validate
-from riskwarden_schemas.events import Event, Milestone
+from riskwarden_schemas.events import Event, Milestone, MilestoneField
+
+# No tracker can take these away, since none has them, except for a sprint's goal.
+_USERS_FIELDS: tuple[MilestoneField, ...] = ("goal", "budget_hours", "max_open_bugs", "factors")
 
 
 def finished(events: Iterable[Event], now: datetime) -> ValidEvents:
     """Passes events through the log's own decoder, so that nothing is accepted which it would reject."""
-    return validate(without_repeats(events), now)
+    return validate(without_repeats(map(_sparing_users_fields, events)), now)
+
+
+def _sparing_users_fields(event: Event) -> Event:
+    if type(event) is not Milestone:
+        return event
+    unknown = (
+        field for field in _USERS_FIELDS if getattr(event, field) is None and field not in event.unseen
+    )
+    return replace(event, unseen=(*event.unseen, *unknown))
 
 
 def without_repeats(events: Iterable[Event]) -> list[Event]:

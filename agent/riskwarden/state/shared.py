@@ -1,12 +1,13 @@
 """Milestones and worklogs that name no project, and the projects that hold their subjects."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
 from riskwarden.state.project import Project
 from riskwarden.state.records import Record
-from riskwarden.state.versions import insert_version
+from riskwarden.state.versions import insert_version, time_of
 from riskwarden_schemas.events import Issue, Milestone, Worklog
 
 
@@ -68,8 +69,9 @@ class SharedEvents:
             if not self._worklogs[issue]:
                 del self._worklogs[issue]
         for versions in self._milestones.values():
-            whole = [at for at, each in enumerate(versions) if each.time < cutoff and not each.unseen]
-            del versions[: max(whole, default=0)]
+            old = bisect_left(versions, cutoff, key=time_of)
+            # Of those that speak of the same fields, only the last still shows.
+            versions[:old] = sorted({each.unseen: each for each in versions[:old]}.values(), key=time_of)
 
     def clear(self) -> None:
         self._milestones, self._worklogs = {}, {}

@@ -66,7 +66,7 @@ def iteration_events(root: Node, options: ReadOptions) -> Iterator[Milestone]:
                 start=day_of(node.attributes.start_date),
                 due=day_of(node.attributes.finish_date),
                 name=title(node.name),
-                goal=None if node.children else "commitment",
+                goal="scope" if node.children else "commitment",
                 kind="release" if node.children else "sprint",
             )
             yield from timebox_versions(listed, options) if node is not root else ()

@@ -336,6 +336,7 @@ def _as_epic(issue: GitHubIssue, identity: Identity, ticket: Ticket, options: Re
         dropped=ticket.state == "dropped" or None,
         name=title(identity.key),
         kind="epic",
+        unseen=("start", "due"),
     )
     return [replace(epic, project=project) for project in identity.projects]
 

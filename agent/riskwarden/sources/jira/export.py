@@ -181,6 +181,7 @@ class _Export:
         for is_sprint, columns in ((True, self._sprints), (False, self._versions)):
             for name in filter(None, (self._table.rows[row][column].strip() for column in columns)):
                 named = Milestone(project, time, _named_id(is_sprint, name), name=title(name), kind="release")
+                named.unseen = ("start", "due", "closed")
                 yield replace(named, goal="commitment", kind="sprint") if is_sprint else named
         parent = self._parents[row]
         if key := self._epic_keys[row] or ("" if parent is None else self._keys[parent] or self._ids[parent]):

@@ -65,9 +65,11 @@ class _WorkItems:
             first, release = min(history), None
             if name := names[row][:_MAX_ID_LENGTH]:
                 new = Milestone(project or DEFAULT_PROJECT, first, name, name=name, kind="release")
+                new.unseen = ("start", "due", "closed")
                 release = releases.setdefault(name.casefold(), new)
                 release.time = min(release.time, first)
                 if due := dues[row]:
+                    release.unseen = ("start", "closed")
                     release.due = max(
                         release.due or "", due.astimezone(self._options.zone).date().isoformat()
                     )
