@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from riskwarden_schemas.events import Issue
+from riskwarden.forecasts.scorer import Scorer
+from riskwarden_schemas.config import Config
+from riskwarden_schemas.events import Issue, Milestone
 from tests.support.reliability import DAY, at, bug, forecaster_with, project_of, scored
 
 TIMES = np.random.default_rng(0).exponential(DAY, 60).cumsum().round().tolist()
@@ -75,3 +77,20 @@ def test_reports_that_will_be_dropped_do_not_inflate_the_recent_rate():
 def test_reports_dropped_at_once_change_nothing():
     noise = [bug(f"spam-{number}", time - 5, "dropped") for number, time in enumerate(TIMES)]
     assert status(BUGS + noise) == status(BUGS)
+
+
+@pytest.mark.parametrize(("days", "has_release"), [(60, False), (20, True)])
+def test_a_silent_tracker_gives_no_good_news_of_bugs(days, has_release):
+    now, scorer = at(TIMES[-1] + days * DAY), Scorer.from_config(Config())
+    release = [
+        Milestone("p", at(0), "r", start=at(0).isoformat(), due="2099-01-01"),
+        Issue("p", at(0), "work", "doing", milestones=("r",)),
+    ]
+    events = BUGS + release * has_release
+    silent, heard = (
+        scorer.score([project_of(each)], now)["p"].reliability["bugs"]
+        for each in (events, [*events, Issue("p", now, "task", "todo")])
+    )
+    assert heard.trend == "improving" and heard.mtbf
+    assert (silent.trend, silent.laplace, silent.mtbf, silent.next_failure) == (None,) * 4
+    assert silent.failures == 60 and "silent" in silent.note

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from riskwarden.forecasts.silence import UNDER_WAY
 from riskwarden.signals import delivery, reliability
 from riskwarden_schemas.status import ProjectStatus
 
@@ -21,7 +22,7 @@ def next_steps(status: ProjectStatus) -> Iterator[str]:
             yield f"{plan.description} ({plan.plan} for {plan.subject}{owner})"
     for key in () if "tracker" in status.silent_feeds else delivery.open_milestones(status):
         milestone = status.milestones[key]
-        if milestone.state in delivery.UNDER_WAY:
+        if milestone.state in UNDER_WAY:
             for step in filter(None, (delivery.rescue(milestone), delivery.stuck_issues(milestone))):
                 yield f"{delivery.milestone_title(key, milestone)}. {step}"
     for risk in status.risks:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from math import inf
 
+from riskwarden.forecasts.silence import UNDER_WAY
 from riskwarden.formatting import counted, day, number, percent, some_of
 from riskwarden.signals.entries import WELL, Reader, Reasons, Remark, Signal, Subject, at
 from riskwarden.signals.project import PROJECT
@@ -18,7 +19,6 @@ AIMS: dict[Objective, str] = {
     "budget": "within budget",
     "quality": "within its bug limit",
 }
-UNDER_WAY = ("active", "overdue")
 # Sorts an unknown probability after every known one.
 UNKNOWN_LAST = 2.0
 _NEVER = datetime.max.replace(tzinfo=UTC)

@@ -22,8 +22,6 @@ class Thresholds:
     late_days: int = 7
     red_for: timedelta = timedelta(hours=4)
     silent_after: timedelta = SILENT_AFTER
-    # A tracker may rest between milestones.
-    longest_rest: timedelta = timedelta(days=30)
 
     @classmethod
     def of(cls, config: Config) -> Self:

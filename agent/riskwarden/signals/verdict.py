@@ -2,13 +2,13 @@
 
 from msgspec.structs import replace
 
+from riskwarden.forecasts.silence import silent_feeds
 from riskwarden.signals.catalogue import AREAS, SIGNALS
-from riskwarden.signals.delivery import UNDER_WAY
 from riskwarden.signals.entries import WELL, Remark
 from riskwarden.signals.project import WORST_FIRST
 from riskwarden.signals.reliability import FEED_OF_SOURCE
 from riskwarden.signals.thresholds import Thresholds
-from riskwarden_schemas.status import Feed, ProjectStatus
+from riskwarden_schemas.status import ProjectStatus
 from riskwarden_schemas.status.findings import Finding, ProjectState
 from riskwarden_schemas.status.plans import PlanStatus
 
@@ -18,7 +18,7 @@ _NO_EVIDENCE = Remark("unknown", "There is not enough data to judge by yet")
 
 def conclude(status: ProjectStatus, plans: list[PlanStatus], thresholds: Thresholds) -> ProjectStatus:
     """A copy of a scored status with its plans, its state and the findings, worst first."""
-    status = replace(status, plans=plans, silent_feeds=_silent_feeds(status, thresholds))
+    status = replace(status, plans=plans, silent_feeds=silent_feeds(status))
     remarks = [remark for area in AREAS for remark in area.remarks(status, thresholds)]
     remarks += [own for plan in plans if plan.state != "ok" and (own := _of_plan(plan, status, remarks))]
     remarks = sorted(remarks or [_NO_EVIDENCE], key=lambda remark: _RANK[remark.grade])
@@ -31,17 +31,6 @@ def _finding(remark: Remark) -> Finding:
     name, member = remark.about or ("", None)
     of_milestone = name in SIGNALS and SIGNALS[name].subject.kind == "milestone"
     return Finding(remark.grade, remark.text, member if of_milestone else None)
-
-
-def _silent_feeds(status: ProjectStatus, thresholds: Thresholds) -> list[Feed]:
-    """Assessments and failures are rare by nature, so they are never silent."""
-    busy = any(each.state in UNDER_WAY for each in status.milestones.values())
-    patience = {
-        "tracker": thresholds.silent_after if busy else thresholds.longest_rest,
-        "tests": thresholds.silent_after,
-    }
-    events = status.last_event.items()
-    return [feed for feed, time in events if feed in patience and status.time - time > patience[feed]]
 
 
 def _feed_of(plan: PlanStatus) -> str | None:

@@ -14,6 +14,7 @@ from riskwarden.forecasts.reliability.observation import bug_clock, bug_reports,
 from riskwarden.forecasts.reliability.predictor import FailurePredictor
 from riskwarden.forecasts.reliability.scorecard import Scorecard
 from riskwarden.forecasts.reliability.source_forecast import Goals, SourceForecast, complete
+from riskwarden.forecasts.silence import is_silent
 from riskwarden.state.project import Project
 from riskwarden.state.timeline import Timeline
 from riskwarden_schemas.config import Config
@@ -70,6 +71,8 @@ class ReliabilityForecaster:
                 tests = status.reliability["tests"]
                 if (checked := _without_false_calm(tests, health)) is not tests:
                     status.reliability = status.reliability | {"tests": checked}
+            if "bugs" in status.reliability and is_silent("tracker", status):
+                status.reliability = status.reliability | {"bugs": _unheard(status.reliability["bugs"])}
 
     def score(self, projects: Sequence[Project], now: datetime) -> list[Reliability]:
         """An unchanged project gets the same objects as before."""
@@ -139,6 +142,17 @@ def _without_false_calm(status: ReliabilityStatus, health: TestHealth) -> Reliab
         target="not in sight" if status.target and (failing or status.target == "not in sight") else None,
         seconds_to_target=None,
         note="these figures hold only once the tests are seen to pass again",
+    )
+
+
+def _unheard(bugs: ReliabilityStatus) -> ReliabilityStatus:
+    """Every figure gets better with each day that brings no report, and a dead feed brings none."""
+    return ReliabilityStatus(
+        failures=bugs.failures,
+        note="the tracker is silent, so new bugs may have gone unreported",
+        quiet_seconds=bugs.quiet_seconds,
+        scored_forecasts=bugs.scored_forecasts,
+        coverage=bugs.coverage,
     )
 
 
