@@ -85,3 +85,18 @@ def test_an_error_that_hides_the_text_gives_its_line_and_a_remedy(load):
     with pytest.raises(InputError, match=r"line 2: .*quotes"):
         load("http:\n  token: !hunter2")
     assert load("http: {token: &none , advertise: *none}").http.advertise is None
+
+
+@pytest.mark.parametrize(
+    "secret", ["swordfish", "correct-horse-battery", "openSesame", "my_password", "mysecret"]
+)
+@pytest.mark.parametrize("place", ["http: {token: a,%s: b}", "http:\n  token:\n  %s:", "{%s: a, %s: b}"])
+def test_a_secret_of_plain_words_is_not_quoted_as_a_key(load, place, secret):
+    with pytest.raises(InputError, match=r"line \d") as error:
+        load(place.replace("%s", secret))
+    assert secret not in str(error.value)
+
+
+def test_a_misspelt_setting_is_quoted_with_its_line(load):
+    with pytest.raises(InputError, match="`tokn` on line 2"):
+        load("http:\n  tokn: a")

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Hashable
 from datetime import date
+from difflib import get_close_matches
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +19,7 @@ MAX_VALUES = 500_000
 _REFERENCE = re.compile(r"\$\{(file:)?([^}]+)\}")
 # What a YAML error quotes of the text. Tokens' names, a tab and single marks of YAML's own may stay.
 _QUOTED = re.compile(r"""('<[a-z ]+>'|'[-,:?{}\[\]`@%]'|'\\t')|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
-# Words, as a misspelt setting is and a generated secret is not.
-_SETTING = re.compile(r"(?=.{1,32}$)[A-Za-z][a-z]*(?:(?:[_-][a-z]|[A-Z][a-z]{2})[a-z]*)*")
+_LIKE_A_SECRET = re.compile(r"password|secret|token|[^a-z_-]", re.IGNORECASE)
 _QUOTES = "a value that holds punctuation needs quotes around it"
 
 
@@ -37,7 +38,9 @@ def to_config(content: bytes) -> Config:
         raise InputError("it is nested too deeply") from None
     except msgspec.ValidationError as error:
         message = re.sub(
-            r"(?s)(?<=unknown field )`(.*?)`(?= - at `|$)", lambda each: _key(each[1]), str(error)
+            r"(?s)(?<=unknown field )`(.*?)`(?= - at `|$)",
+            lambda each: _unknown_key(each[1], content),
+            str(error),
         )
         for value, reference in expansion.filled.items():
             message = message.replace(repr(value), reference)
@@ -45,8 +48,22 @@ def to_config(content: bytes) -> Config:
 
 
 def _key(text: str) -> str:
-    """A slip of the hand can make a key of a value."""
-    return f"`{text}`" if _SETTING.fullmatch(text) else "(not shown)"
+    """A slip of the hand can make a key of a secret, so only a setting's name is shown, or nearly one."""
+    types = msgspec.json.schema(Config)["$defs"].values()
+    names = {name for each in types for name in each.get("properties", ())}
+    alike = [name for name in names if abs(len(name) - len(text)) <= 2]
+    is_slip = not _LIKE_A_SECRET.search(text) and get_close_matches(text.lower(), alike, 1, 0.75)
+    return f"`{text}`" if is_slip or text in names else "(not shown)"
+
+
+def _unknown_key(text: str, content: bytes) -> str:
+    tokens = pairwise(yaml.scan(content, _Loader))
+    lines = [
+        str(token.start_mark.line + 1)
+        for before, token in tokens
+        if isinstance(before, yaml.KeyToken) and getattr(token, "value", None) == text
+    ]
+    return _key(text) + (f" on line {' or '.join(lines[:3])}" if lines else "")
 
 
 class _Loader(yaml.SafeLoader):
