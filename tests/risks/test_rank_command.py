@@ -86,3 +86,11 @@ def test_a_sheets_own_r1_is_not_the_papers(tmp_path):
         (risk["risk"], risk["name"], risk["category"], risk["experts"]) for risk in ranking(path)["risks"]
     ]
     assert names == [("R1", "Vendor fails", None, 2), ("P2", "Leave or sick", "personnel", 1)]
+
+
+def test_an_explanation_names_levels_on_the_scale_that_the_sheet_uses(tmp_path):
+    sheet = tmp_path / "sheet.csv"
+    sheet.write_text("risk,expert,probability,severity\nR1,a,Likely,Major\nR1,b,Almost certain,Minor\n")
+    shown = run("rank", sheet, "--explain", "R1").stdout
+    assert all(each in shown for each in ("3 Possible", "4 Likely", "5 Almost certain", "D Major"))
+    assert "4 Possible" in run("rank", TABLE_8, "--explain", "R1").stdout

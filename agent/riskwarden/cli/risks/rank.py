@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from msgspec.structs import replace
 
 from riskwarden.cli.options import AsJson, ConfigFile, DayFirst, print_json
 from riskwarden.config import load_config
 from riskwarden.errors import InputError
 from riskwarden.forecasts.risks import RiskRanker, rank_within_levels
+from riskwarden.sources.assessments.columns import SheetColumns
 from riskwarden.sources.assessments.export import export_ranking
 from riskwarden.sources.assessments.sheets import assessment_events, is_header
 from riskwarden.sources.tables import read_table_file
@@ -57,7 +59,8 @@ def command(
     from riskwarden.cli.risks.view import print_explanation, print_ranking
 
     if explanation is not None:
-        print_explanation(explanation, config.risks.scales)
+        words = {axis.scale.name: axis.scale.words for axis in SheetColumns(table, config.risks.scales).axes}
+        print_explanation(explanation, replace(config.risks.scales, **words))
     else:
         known = {each.known().id for each in project.register.risks.values()}
         unassessed = known - {risk.risk for risk in (*risks, *closed)}
