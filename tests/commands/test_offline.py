@@ -83,3 +83,20 @@ def test_errors_name_their_cause_without_a_traceback(history, tmp_path):
             result.stderr
         )
         assert all(word in result.stderr for word in words), result.stderr
+
+
+@pytest.mark.parametrize("projects", [1, 9])
+def test_piped_output_has_whole_lines_and_no_padding(tmp_path, projects):
+    name = " ".join(["a long name"] * 12)
+    events = [
+        event(kind, START, **fields) | {"project": f"p{number}"}
+        for number in range(projects)
+        for kind, fields in (
+            ("milestone", {"id": "r", "name": name, "due": "2024-03-05"}),
+            ("issue", {"id": "1", "state": "todo", "milestones": ["r"]}),
+        )
+    ]
+    history = write_lines(tmp_path / "history.jsonl", events)
+    status = run("replay", history, "--at", "2024-03-07", env={"LANG": "C.UTF-8"}).stdout
+    assert status.count(f"{name} is overdue: it was due on 2024-03-05") == projects
+    assert " \n" not in status + run("rank", PAPERS / "dderm-table8.csv", env={"LANG": "C.UTF-8"}).stdout

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from rich.console import Console
-
-from riskwarden.cli.terminal import plain, table
+from riskwarden.cli.terminal import open_console, plain, table
 from riskwarden.forecasts.tests.backtest import RunScores
 
 
@@ -15,6 +13,6 @@ def print_run_scores(scores: Sequence[RunScores]) -> None:
     for each in scores:
         briers = (f"{brier:.3f}" for brier in (each.brier, each.as_last_time, each.share_of_last_30))
         listing.add_row(plain(each.project), f"{each.runs:,}", f"{each.red:,}", *briers)
-    console = Console(highlight=False)
+    console = open_console()
     console.print("Will the next test run be red? Brier scores, of which lower is better:\n")
     console.print(listing)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from rich.console import Console
 
 from riskwarden.cli.backtest.runs_view import print_run_scores
-from riskwarden.cli.terminal import table
+from riskwarden.cli.terminal import open_console, table
 from riskwarden.forecasts.backtest import Backtest
 from riskwarden.forecasts.delivery.backtest.amounts import QuantileScores
 from riskwarden.forecasts.delivery.backtest.finishes import FinishScores
@@ -23,7 +23,7 @@ _NAMES = METHODS | {
 
 
 def print_backtest(report: Backtest) -> None:
-    console = Console(highlight=False)
+    console = open_console()
     if not (report.scores or report.finish_scores or report.flow_scores or report.run_scores):
         console.print(
             "Nothing to score: no milestone had ended, and there are too few weeks of issues or test runs."

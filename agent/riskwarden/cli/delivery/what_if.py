@@ -52,13 +52,12 @@ def command(
 
 
 def _print(answer: WhatIf, target: float | None) -> None:
-    from rich.console import Console
 
     from riskwarden.cli.status.view import describe_milestone
-    from riskwarden.cli.terminal import plain
+    from riskwarden.cli.terminal import open_console, plain
     from riskwarden.formatting import counted, percent
 
-    console = Console(highlight=False)
+    console = open_console()
     console.print(*describe_milestone("As it stands", answer.before), sep="\n")
     if target is None or answer.issues:
         title = (

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from rich.console import Console
-
-from riskwarden.cli.terminal import plain, table
+from riskwarden.cli.terminal import open_console, plain, table
 from riskwarden.formatting import counted, minute, percent
 from riskwarden.signals.reliability import FLAKE_EVIDENCE
 from riskwarden_schemas.status.tests import BrokenTest, FlakyTest, TestHealth
@@ -13,7 +11,7 @@ _COLOURS = {"green": "green", "red": "red", "unknown": "yellow"}
 
 
 def print_health(project: str, health: TestHealth) -> None:
-    console = Console(highlight=False, soft_wrap=True)
+    console = open_console(soft_wrap=True)
     since = f" since {minute(health.red_since)} UTC" if health.red_since else ""
     console.print(plain(f"{project}: {health.state}{since}", f"bold {_COLOURS[health.state]}"))
     if health.note:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from rich.console import Console
 
-from riskwarden.cli.terminal import plain, table
+from riskwarden.cli.terminal import open_console, plain, table
 from riskwarden.forecasts.risks import rank_within_levels
 from riskwarden.formatting import UNKNOWN, percent
 from riskwarden_schemas.config.risks import Scales
@@ -30,7 +30,7 @@ _NOTES = {
 def print_ranking(
     risks: Sequence[RiskStatus], closed: Sequence[RiskStatus], unassessed: Sequence[str], scales: Scales
 ) -> None:
-    console = Console()
+    console = open_console()
     ranking = table("Risk", "Level", "Value", "P", "S", "Experts", "Conflict")
     for risk in risks:
         ranking.add_row(
@@ -58,7 +58,7 @@ def print_ranking(
 
 
 def print_explanation(explanation: RiskExplanation, scales: Scales) -> None:
-    console, risk = Console(), explanation.status
+    console, risk = open_console(), explanation.status
     console.print(plain(f"{_title(risk)}: level {_level(risk.level, scales)}, value {_number(risk.value)}"))
     for note in _notes(risk):
         console.print(f"{note.capitalize()}: {_NOTES[note]}.")

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from rich.console import Console, RenderableType
+from rich.console import RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from riskwarden.cli.terminal import plain
+from riskwarden.cli.terminal import open_console, plain
 from riskwarden.formatting import UNKNOWN, counted, day, duration, minute, percent, some_of
 from riskwarden.signals import delivery
 from riskwarden.signals.advice import next_steps
@@ -24,7 +24,7 @@ _STYLES = {"at-risk": "red", "stale": "magenta", "watch": "yellow", "unknown": "
 
 
 def print_status(status: Status, *, everything: bool = False) -> None:
-    console = Console(highlight=False)
+    console = open_console()
     projects = sorted(status.projects.items(), key=lambda item: _urgency(item[1]))
     if not projects:
         console.print("No project has any events yet.")
@@ -48,7 +48,7 @@ def print_status(status: Status, *, everything: bool = False) -> None:
 
 
 def print_transitions(transitions: Sequence[Transition]) -> None:
-    console = Console(highlight=False)
+    console = open_console()
     if not transitions:
         console.print("No plan has fired.")
     for each in transitions:
