@@ -61,7 +61,7 @@ def _unknown_key(text: str, content: bytes) -> str:
     lines = [
         str(token.start_mark.line + 1)
         for before, token in tokens
-        if isinstance(before, yaml.KeyToken) and getattr(token, "value", None) == text
+        if isinstance(before, yaml.KeyToken) and getattr(token, "value", None) == text and token.start_mark
     ]
     return _key(text) + (f" on line {' or '.join(lines[:3])}" if lines else "")
 
