@@ -19,7 +19,6 @@ from riskwarden_schemas.events import Event
 
 # The producer's own buffer has no bound, and a record's time to be delivered runs while it waits there.
 _IN_FLIGHT_BYTES = 2**23
-_IN_FLIGHT_RECORDS = 10_000
 
 
 class Writer:
@@ -49,13 +48,16 @@ class Writer:
             close_producer(producer)
 
     def _send(self, producer: KafkaProducer, lines: Lines, partitions: int) -> None:
-        sent, size = [], 0
+        # Projects with one home share records, which cost far more than events. Any is a right key.
+        homes: dict[int, tuple[bytes, list[bytes]]] = {}
         for project, own in lines.items():
-            for value, headers in pack(own, accepted=self._accepted):
-                home = home_of(project, partitions)
-                sent.append(producer.send(self._topic, value, project.encode(), headers, home))
+            homes.setdefault(home_of(project, partitions), (project.encode(), []))[1].extend(own)
+        sent, size = [], 0
+        for home, (key, together) in homes.items():
+            for value, headers in pack(together, accepted=self._accepted):
+                sent.append(producer.send(self._topic, value, key, headers, home))
                 size += len(value)
-                if size > _IN_FLIGHT_BYTES or len(sent) > _IN_FLIGHT_RECORDS:
+                if size > _IN_FLIGHT_BYTES:
                     while sent:
                         sent.pop().get(REQUEST_SECONDS + 1)
                     size = 0

@@ -136,14 +136,22 @@ async def _take(
     request: Request, shape: type[Struct], translate: Callable[[bytes, ReadOptions], list[Event]]
 ) -> Receipt:
     agent = agent_of(request)
-    try:
-        options = ReadOptions(agent.config, datetime.now(UTC), **asdict(read_query(request, shape)))
-        found = await run_in_threadpool(translate, await read_body(request), options)
+
+    def read(body: bytes, *, submit: bool) -> list[Event]:
+        found = translate(body, options)
         if options.project:
             found = put_under(options.project, found)
-        if agent.peers():
+        if submit:
+            agent.submit(found)
+        return found
+
+    try:
+        options = ReadOptions(agent.config, datetime.now(UTC), **asdict(read_query(request, shape)))
+        body, alone = await read_body(request), not agent.peers()
+        # Going to a thread and back costs more than reading an event, so it is done once where possible.
+        found = await run_in_threadpool(read, body, submit=alone)
+        if found and not alone:
             await check_room_elsewhere(request, set(map(project_of, found)))
-        if found:
             await run_in_threadpool(agent.submit, found)
     except InputError:
         agent.instruments.rejected.inc()
