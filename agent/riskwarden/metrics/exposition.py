@@ -1,13 +1,15 @@
 """Writes gauges in Prometheus's text format, several times faster than a client library's collectors."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
 
-from riskwarden.signals.entries import Reader, Subject
+from riskwarden.signals.entries import Subject
 
+# From members to their values.
+Column = Callable[[Sequence[Any]], list[Any]]
 _encode = msgspec.json.Encoder().encode
 
 
@@ -27,7 +29,7 @@ class Gauge(NamedTuple):
     name: str
     description: str
     # By the text of the labels that each adds.
-    readers: dict[str, Reader]
+    readers: dict[str, Column]
 
     def text(self, samples: Iterable[bytes]) -> bytes:
         if not (lines := b"".join(samples)):
@@ -53,9 +55,9 @@ class GaugeTable:
         owners, keys, members = zip(*found, strict=True)
         labels = self._labels(owners, keys, members)
         return [
-            "".join(
-                [_lines(labels, own, [*map(read, members)]) for own, read in gauge.readers.items()]
-            ).encode(errors="replace")
+            "".join([_lines(labels, own, read(members)) for own, read in gauge.readers.items()]).encode(
+                errors="replace"
+            )
             for gauge in self.gauges
         ]
 

@@ -16,6 +16,7 @@ from riskwarden_schemas.status import ProjectStatus
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 # About how many projects are written together. More cost less each, but more often change for a neighbour.
 _BLOCK = 16
+_PIECE_BYTES = 2**21
 
 
 class _Table(NamedTuple):
@@ -41,8 +42,8 @@ class MetricsPage:
         return b"".join(self.stream(statuses))
 
     def stream(self, statuses: Mapping[str, ProjectStatus]) -> Iterator[bytes]:
-        """A gauge at a time. A server that is handed a large page whole holds several copies of it."""
-        yield generate_latest(self._instruments.registry)
+        """In pieces, as a server holds several copies of each. Not small ones: each waits for the GIL."""
+        piece = [generate_latest(self._instruments.registry)]
         groups, blocks = list(_groups(sorted(statuses))), []
         kept = self._blocks = {names: old for names in groups if (old := self._blocks.get(names))}
         for names in groups:
@@ -50,7 +51,12 @@ class MetricsPage:
             blocks.append(block)
         for index, table in enumerate(TABLES):
             columns = zip(*(block.tables[index].samples_by_gauge for block in blocks), strict=True)
-            yield from filter(None, map(Gauge.text, table.gauges, columns))
+            for text in map(Gauge.text, table.gauges, columns):
+                piece.append(text)
+                if sum(map(len, piece)) > _PIECE_BYTES:
+                    yield b"".join(piece)
+                    piece = []
+        yield b"".join(piece)
 
 
 def _groups(names: list[str]) -> Iterator[tuple[str, ...]]:

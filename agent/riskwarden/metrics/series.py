@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from riskwarden.metrics.exposition import Gauge, GaugeTable, labels_text
+from riskwarden.metrics.exposition import Column, Gauge, GaugeTable, labels_text
 from riskwarden.signals.catalogue import CATALOGUE
 from riskwarden.signals.entries import Reader, Signal, Subject
 from riskwarden.signals.scales import Scale
@@ -20,11 +20,11 @@ def project_labels(name: str, own: Mapping[str, str]) -> str:
     return labels_text({"project": name} | named)[1:]
 
 
-def _sampled(read: Reader, scale: Scale) -> Reader:
+def _sampled(read: Reader, scale: Scale) -> Column:
     if type(scale).sample is Scale.sample and type(scale).number is Scale.number:
-        return read
-    sample = scale.sample
-    return lambda member: None if (known := read(member)) is None else sample(known)
+        return lambda members: list(map(read, members))
+    sample = scale.number if type(scale).sample is Scale.sample else scale.sample
+    return lambda members: [None if known is None else sample(known) for known in map(read, members)]
 
 
 def _tables(signals: Iterable[Signal]) -> tuple[GaugeTable, ...]:

@@ -3,6 +3,7 @@
 import gc
 import logging
 import math
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -44,8 +45,10 @@ _STOP_SECONDS = 15
 _STUCK_SECONDS = 600
 # How long a project's copy follows it after a request, and how many are made at once for a look at all.
 _COPY_SECONDS, _COPIES_AT_ONCE = 120, 100
-# State is millions of long-lived objects. At the default, the collector walks them over and over.
-_GC_THRESHOLDS = (20_000, 200, 10)
+# State is millions of long-lived objects. They pass to the oldest generation in small steps, and rest there.
+_GC_THRESHOLDS = (20_000, 0, 1000)
+# While the engine computes, another thread waits this long after each call to a socket. The default is 5 ms.
+_SWITCH_SECONDS = 0.001
 
 
 def utc_now() -> datetime:
@@ -99,6 +102,7 @@ class Agent:
         """`on_failure` is called if the agent cannot go on. `stop` then raises the cause."""
         self._on_failure = on_failure
         gc.set_threshold(*_GC_THRESHOLDS)
+        sys.setswitchinterval(_SWITCH_SECONDS)
         # It warns whenever a job is still busy at its next turn, which is no fault here.
         logging.getLogger("apscheduler.scheduler").setLevel(logging.ERROR)
         self._scheduler.add_job(self._reloader.look, "interval", seconds=_RELOAD_SECONDS)

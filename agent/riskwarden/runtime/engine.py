@@ -18,6 +18,7 @@ from riskwarden.metrics.instruments import Instruments
 from riskwarden.runtime.intake import Intake, refused_lines
 from riskwarden.runtime.partition import Committed, Partition
 from riskwarden.runtime.plans import PartitionPlans
+from riskwarden.state.project import Project
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.base import seconds
 from riskwarden_schemas.status import ProjectStatus
@@ -32,11 +33,13 @@ _LARGE_POLL, _PAUSE_BEHIND = 2000, 0.75
 _IDLE_PAUSE = 1.0
 # The agent is caught up if it has read all that the log held this long ago.
 _TOLERATED_DELAY = 3.0
-_SCORING_BUDGET = 1.0
-_BACKGROUND_BUDGET = 0.1
+# Short, so that what is scored is published while it is fresh, and the rest is read again before its turn.
+_SCORING_BUDGET, _PAUSE_UNSCORED = 0.15, 0.03
+_AGEING_BUDGET = 0.1
 # While behind, reading comes first and scores are soon out of date.
 _SCORING_PERIOD_BEHIND, _SCORING_BUDGET_BEHIND = 5.0, 0.5
-_SCORING_BATCH = 250
+# Projects for which only time has passed fill up a batch, and have a few places even in a full one.
+_SCORING_BATCH, _STALE_PLACES = 250, 25
 _WARNING_PERIOD = 10
 # With no checkpoint for this long, the partitions may have gone to other replicas.
 _OUT_OF_TOUCH = 3.0
@@ -57,7 +60,7 @@ class Engine:
         self.lock = threading.RLock()
         self.config, self.scorer = config, scorer
         self.partitions: dict[int, Partition] = {}
-        self.statuses: Mapping[str, ProjectStatus] = MappingProxyType({})
+        self.statuses: MappingProxyType[str, ProjectStatus] = MappingProxyType({})
         self.log_up = False
         self.has_caught_up = False
         # Partitions that another replica may own by now. The next checkpoint settles it.
@@ -217,10 +220,12 @@ class Engine:
                 self._became_visible.notify_all()
         cost = self._checkpointed - started
         self._instruments.checkpoint.observe(cost)
-        if caught_up:
-            self._pause = max(0 if unscored else min(_PAUSE_FACTOR * cost, _PERIOD - cost), _SHORTEST_PAUSE)
-        else:
+        if not caught_up:
             self._pause = _PAUSE_BEHIND
+        elif unscored:
+            self._pause = _PAUSE_UNSCORED
+        else:
+            self._pause = max(min(_PAUSE_FACTOR * cost, _PERIOD - cost), _SHORTEST_PAUSE)
 
     def _pause_plans(self) -> None:
         with self.lock:
@@ -232,32 +237,28 @@ class Engine:
         if time.monotonic() - since > _SCORING_PERIOD_BEHIND:
             # A backlog that has halved will be gone within another period.
             if lag >= lag_then / 2:
-                self._score(claimed, _SCORING_BUDGET_BEHIND, stale=False)
+                self._score(claimed, _SCORING_BUDGET_BEHIND)
             self._behind = time.monotonic(), lag
 
     def _score_and_review(self, claimed: dict[int, Partition], settled: float) -> None:
         with self.lock:
             for partition in claimed.values():
                 partition.mark_due(settled, seconds(self.config.actions.history_pause), self._clock())
-        self._score(claimed, _SCORING_BUDGET, stale=False)
-        self._score(claimed, _BACKGROUND_BUDGET, stale=True)
-        deadline = time.monotonic() + _BACKGROUND_BUDGET
+        self._score(claimed, _SCORING_BUDGET)
+        deadline = time.monotonic() + _AGEING_BUDGET
         for partition in claimed.values():
             with self.lock:
                 partition.review(self._clock())
                 retention = timedelta(seconds=seconds(self.config.runtime.retention))
                 partition.age(self.scorer, self._clock(), retention, deadline)
 
-    def _score(self, claimed: dict[int, Partition], budget: float, *, stale: bool) -> None:
+    def _score(self, claimed: dict[int, Partition], budget: float) -> None:
         deadline = time.monotonic() + budget
-        share = math.ceil(_SCORING_BATCH / max(len(claimed), 1))
         while time.monotonic() < deadline:
             with self.lock:
-                homes = {
-                    project: partition
-                    for partition in claimed.values()
-                    for project in partition.take_unscored(share, stale=stale)
-                }
+                homes = _take_evenly(claimed.values(), _SCORING_BATCH, stale=False)
+                room = max(_SCORING_BATCH - len(homes), _STALE_PLACES)
+                homes |= _take_evenly(claimed.values(), room, stale=True)
                 if not homes:
                     return
                 statuses = self.scorer.score(list(homes), self._clock())
@@ -283,10 +284,13 @@ class Engine:
 
     def _publish(self, changes: Mapping[str, ProjectStatus | None]) -> None:
         if changes:
-            merged = {**self.statuses, **changes}
-            self.statuses = MappingProxyType(
-                {name: each for name, each in merged.items() if each is not None}
-            )
+            statuses = self.statuses.copy()
+            for name, status in changes.items():
+                if status is None:
+                    statuses.pop(name, None)
+                else:
+                    statuses[name] = status
+            self.statuses = MappingProxyType(statuses)
 
     def _report(self, committed: Committed) -> None:
         self._instruments.events.inc(committed.events)
@@ -294,3 +298,13 @@ class Engine:
         if committed.dead_letters and time.monotonic() - self._warned > _WARNING_PERIOD:
             self._warned, first = time.monotonic(), committed.dead_letters[0]
             logger.warning("Refused input, such as at %r: %r", first.origin, first.reason)
+
+
+def _take_evenly(partitions: Iterable[Partition], count: int, *, stale: bool) -> dict[Project, Partition]:
+    """What one partition leaves of its share goes to the others, since a full batch costs least."""
+    homes: dict[Project, Partition] = {}
+    waiting = sorted(partitions, key=lambda each: each.waiting(stale=stale))
+    for done, partition in enumerate(waiting):
+        share = max((count - len(homes)) // (len(waiting) - done), 1)
+        homes |= dict.fromkeys(partition.take_unscored(share, stale=stale), partition)
+    return homes

@@ -152,6 +152,9 @@ class Partition:
     def rescore_all(self) -> None:
         self._stale |= dict.fromkeys(self.portfolio.projects)
 
+    def waiting(self, *, stale: bool) -> int:
+        return len(self._stale if stale else self._changed)
+
     def take_unscored(self, count: int, *, stale: bool) -> list[Project]:
         names = list(islice(self._stale if stale else self._changed, count))
         for name in names:
@@ -166,9 +169,12 @@ class Partition:
     def mark_due(self, settled: float, history_pause: float, now: datetime) -> None:
         """Call only while caught up. Queues the projects whose plans wait for nothing but time."""
         self._has_caught_up = True
-        for name in self.plans.due(now).union(self._loading.release(settled, history_pause)):
+        due = self.plans.due(now)
+        for name in due.union(self._loading.release(settled, history_pause)):
             if name not in self.portfolio.projects:
                 self.plans.review({name: None}, now)
+            elif name not in due and name in self._statuses:
+                self._unreviewed.add(name)  # Its history is whole, and was scored as it came.
             elif name not in self._unreviewed:
                 self._changed[name] = None
 
