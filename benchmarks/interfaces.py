@@ -3,6 +3,7 @@ one and ten times the size.
 """
 
 import argparse
+import json
 import random
 import tempfile
 import time
@@ -11,8 +12,10 @@ from pathlib import Path
 from benchmarks.histories import write_case
 from benchmarks.reports import report
 from benchmarks.streaming import own_metric
+from tests.sources import samples, test_azure
 from tests.support.agents import AgentProcess
 from tests.support.processes import eventually, run
+from tests.support.traffic import line
 
 CASES = ("2x250", "100x300", "1000x300", "1x10000", "1x100000", "jquery")
 QUESTIONS = (
@@ -54,6 +57,19 @@ ROUTES = (
     "/api/gate?project={project}",
     "/api/digest",
 )
+HOOKS = {
+    "jira": samples.jira_hook("jira:issue_updated", issue=samples.jira_issue()),
+    "github": samples.github_hook("opened", issue=samples.github_issue()),
+    "gitlab": samples.gitlab_hook(samples.gitlab_issue()),
+    "azure": test_azure.hook("created", test_azure.revision(1)),
+}
+# Each is timed until it shows in the project's status.
+WRITES = {
+    "/api/events?project={project}": line("issue", "any", id="new", state="todo"),
+    **{f"/hooks/{vendor}?project={{project}}": json.dumps(hook) for vendor, hook in HOOKS.items()},
+    "/assess?project={project}": "new_risk=New&expert=Ann&probability=3&probability_sure=80",
+    "/risk?project={project}": "risk=Newer&status=open",
+}
 
 
 def write_inputs(folder, case):
@@ -90,6 +106,13 @@ def subjects(agent):
     return {"project": project, "milestone": milestone, "risk": risk}
 
 
+def firing(agent):
+    last = {
+        (each["project"], each["plan"], each["subject"]): each["status"] for each in agent.get("/api/audit")
+    }
+    return next(({"alarmed": key[0], "plan": key[1]} for key in last if last[key] == "firing"), None)
+
+
 def time_everything(folder, case, skipped):
     events = write_inputs(folder, case)
 
@@ -100,7 +123,14 @@ def time_everything(folder, case, skipped):
 
     def route(path, body=None):
         response = agent.http.request("GET" if body is None else "POST", path, content=body)
-        return None if response.is_success else response.text
+        return response.text if response.is_error else None
+
+    def write(name, body):
+        return route(name.removeprefix("POST "), body) or route(f"/api/status?project={about['project']}")
+
+    def restart(_):
+        agent.terminate()
+        agent.start()
 
     def show(name, call, *arguments):
         if not any(word in name for word in skipped):
@@ -120,7 +150,17 @@ def time_everything(folder, case, skipped):
             show(path, route)
         for text in ONLINE:
             show(text, command, "--url", agent.url)
-        show("/api/reports?project=ci", route, (folder / "report.xml").read_bytes())
+        for path, body in WRITES.items():
+            show(f"POST {path}", write, body)
+        show("POST /api/reports?project={project}", write, (folder / "report.xml").read_bytes())
+        if alarm := firing(agent):
+            about |= alarm
+            show("acknowledge {alarmed} {plan}", command, "--url", agent.url)
+            show("POST /acknowledge?project={alarmed}&plan={plan}", write, "by=Ann")
+        show("backup backup --data data", command)
+        show("restore backup --data restored", command)
+        show("stop, and run until ready", restart)
+        show("retire {project} --yes", command, "--url", agent.url)
     for text in OFFLINE:
         show(text, command)
 
