@@ -8,7 +8,7 @@ from statistics import median
 
 import msgspec
 
-from riskwarden.forecasts.reliability.run_trend import run_trend
+from riskwarden.forecasts.reliability.run_trend import run_trends
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.forecasts.tests.backtest import backtest_runs, score_runs
 from riskwarden.state.project import Project
@@ -97,7 +97,7 @@ def simulated_trends(rate, later_rate, seed):
     project = Project("p")
     for run in simulated_runs(rate, later_rate, seed):
         project.apply(run)
-        yield run_trend(project.runs.history(BRANCHES).log.recent())
+        yield from run_trends([project.runs.history(BRANCHES).log.recent()])
 
 
 def simulations():

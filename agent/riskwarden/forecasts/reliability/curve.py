@@ -5,7 +5,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from riskwarden.forecasts.reliability.distributions import joint_band
-from riskwarden.forecasts.reliability.features import MAX_REACH, MEMORY, Floats, read_history
+from riskwarden.forecasts.reliability.features import MAX_REACH, MEMORY, Floats, Moments
 from riskwarden.forecasts.reliability.observation import Observation
 from riskwarden.forecasts.reliability.predictor import FailurePredictor, Outlook
 from riskwarden.forecasts.reliability.source_forecast import Goals, lack_of_evidence
@@ -34,12 +34,12 @@ def failure_curve(predictor: FailurePredictor, observation: Observation, goals: 
     curve = Curve(now, [*observed, (now, total)], [])
     if lack_of_evidence(total, positions):
         return curve
-    readings, length = read_history(positions, last)
-    outlook = Outlook(predictor, [(observation.discounted(readings), length)])
+    (moments := Moments()).add(discounted := observation.discounted(positions))
+    outlook = Outlook(predictor, moments)
     span = now - float(positions[0])
     steps = np.linspace(0, min(goals.horizon or span / 2, MAX_REACH * span), _BAND_POINTS + 1)
     quiet = observation.discounted_quiet()
-    growths = growth_cases(goals.growth, laplace_trend(observation.discounted(positions), quiet)[1])
+    growths = growth_cases(goals.growth, laplace_trend(discounted, quiet)[1])
     cases = [outlook.counts([(0, quiet, step, growth) for step in steps[1:]]) for growth in growths]
     further = [(0, 0, 0), *(astuple(joint_band(counts)) for counts in zip(*cases, strict=True))]
     bounds = (total + np.maximum.accumulate(further)).tolist()

@@ -64,6 +64,15 @@ def cumulative_hazards(probabilities: Floats) -> Floats:
     return np.asarray(np.maximum(hazards, 0).cumsum(axis=1))
 
 
+def covered(hazards: Floats, ratios: Floats) -> list[bool]:
+    """For each `Wait` with no quiet time: whether this multiple of its scale is inside the 90% interval."""
+    below, rows = _KNOTS[1:-1].searchsorted(ratios, "right"), np.arange(len(ratios))
+    low, beyond = hazards[rows, below], np.minimum(ratios, _KNOTS[-1]) - _KNOTS[below]
+    survival = np.exp(-low - (hazards[rows, below + 1] - low) / _WIDTHS[below] * beyond)
+    inside: list[bool] = ((survival <= 0.95) & ((survival >= 0.05) | (ratios == 0))).tolist()
+    return inside
+
+
 def cumulative_counts(probabilities: Floats) -> Floats:
     """One row for each `Count`."""
     cumulative = np.zeros((len(probabilities), len(_COUNT_KNOTS)))
@@ -86,11 +95,6 @@ class Wait:
     def quantiles(self) -> Quantiles:
         ends = np.interp(_LEVEL_HAZARDS + self._elapsed, self._hazards, _KNOTS).tolist()
         return Quantiles(*[rounded((end - self._quiet) * self._scale) for end in ends])
-
-    def covers(self, time: float) -> bool:
-        """Whether `time` is inside the 90% interval."""
-        survival = self.survival(time)
-        return survival <= 0.95 and (survival >= 0.05 or time == 0)
 
     def survival(self, time: float) -> float:
         """The probability of no failure within `time` from now."""

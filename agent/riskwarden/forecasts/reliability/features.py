@@ -3,6 +3,7 @@
 A history is read at a fixed number of places, so a forecast costs the same after 100 failures or 100,000.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -67,10 +68,33 @@ class Histories(NamedTuple):
     span: Floats
 
 
-def read_history(positions: Floats, last: int) -> tuple[Floats, int]:
-    """The readings of a history that ends with `positions[last]`, and how many intervals it has."""
-    length = min(last, MEMORY)
-    return positions[last - length :].take(PLACES[length]), length
+class Moments:
+    """Collects the moments to forecast from. Each is the history up to one of a source's positions."""
+
+    def __init__(self) -> None:
+        self._positions: list[Floats] = []
+        self._size = 0
+        self._starts: list[int] = []
+        self._lasts: list[int] = []
+
+    def __len__(self) -> int:
+        return len(self._lasts)
+
+    def add(self, positions: Floats, lasts: Sequence[int] | None = None) -> int:
+        """Returns the first new row. Without `lasts`, the one moment is that of the last position."""
+        row = len(self._lasts)
+        self._lasts += [len(positions) - 1] if lasts is None else lasts
+        self._starts += [self._size] * (len(self._lasts) - row)
+        self._positions.append(positions)
+        self._size += len(positions)
+        return row
+
+    def read(self) -> tuple[Floats, Integers, Floats]:
+        """Each history's readings, how many intervals it has and, for a past moment, the next interval."""
+        positions, lengths = np.concatenate(self._positions), np.minimum(self._lasts, MEMORY)
+        ends = np.add(self._starts, self._lasts)
+        readings = positions.take(PLACES.take(lengths, axis=0) + (ends - lengths)[:, None])
+        return readings, lengths, np.abs(positions.take(ends + 1, mode="clip") - positions.take(ends))
 
 
 def without_pause(readings: Floats) -> Floats:

@@ -5,7 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from riskwarden.forecasts.models import Models
-from riskwarden.forecasts.reliability.distributions import Count, Wait, cumulative_counts, cumulative_hazards
+from riskwarden.forecasts.reliability.distributions import (
+    Count,
+    Wait,
+    covered,
+    cumulative_counts,
+    cumulative_hazards,
+)
 from riskwarden.forecasts.reliability.features import (
     COUNT_FEATURES,
     HISTORY_FEATURES,
@@ -13,6 +19,7 @@ from riskwarden.forecasts.reliability.features import (
     MIN_INTERVALS,
     Floats,
     Histories,
+    Moments,
     describe,
     with_horizon,
     without_pause,
@@ -43,15 +50,17 @@ class FailurePredictor:
 
 
 class Outlook:
-    """Forecasts from a batch of histories, each as `read_history` gives it and with evidence."""
+    """Forecasts from a batch of moments, each with evidence."""
 
-    def __init__(self, predictor: FailurePredictor, histories: Sequence[tuple[Floats, int]]) -> None:
-        readings, lengths = zip(*histories, strict=True)
+    def __init__(self, predictor: FailurePredictor, moments: Moments) -> None:
+        readings, lengths, outcomes = moments.read()
         self._count_model = predictor.counts
-        self._histories = describe(without_pause(np.array(readings)), np.array(lengths))
+        self._histories = describe(without_pause(readings), lengths)
         self._hazards = cumulative_hazards(predictor.waits.run(self._histories.features))
         self.scales: list[float] = self._histories.scale.tolist()
         self.spans: list[float] = self._histories.span.tolist()
+        # For a past moment: whether the interval that followed was inside the 90% interval.
+        self.covered = covered(self._hazards, outcomes / self._histories.scale)
 
     def wait(self, row: int, quiet: float = 0.0) -> Wait:
         return Wait(self._hazards[row], self.scales[row], quiet)

@@ -31,19 +31,23 @@ class RunObservation(Struct):
     seconds: Floats
     failed: NDArray[np.bool_]
 
-    def soonest(self, levels: Floats, failures: int = 0) -> Floats:
+    def soonest(self, levels: Floats, failures: int) -> Floats:
         """Floors for the wait's quantiles: a failure shows only when its run ends, unknown to the networks.
 
         A row for the moment after each of so many latest failures, and a last one for now.
         """
-        ends = np.append(self.failed.nonzero()[0][::-1][:failures][::-1] + 1, len(self.failed))[:, None]
+        after = self.failed.nonzero()[0][-failures:] + 1
+        ends = np.concatenate([after, [len(self.failed)]])[:, None]
         recent = ends - 1 - _RECENT % ends
-        lengths = np.sort(self.seconds[recent], axis=1)
-        next_fails = self.failed[recent].mean(axis=1, keepdims=True)
+        lengths = self.seconds.take(recent)
+        lengths.sort()
+        next_fails = np.add.reduce(self.failed.take(recent), axis=1, keepdims=True) / len(_RECENT)
         within_one = np.minimum(levels / np.maximum(next_fails, 1e-9) * len(_RECENT), len(_RECENT) - 1)
-        one_run = np.take_along_axis(lengths, within_one.astype(np.intp), axis=1)
+        one_run = lengths[np.arange(len(ends))[:, None], within_one.astype(np.intp)]
         # From there on, two short runs may come first.
-        return np.asarray(np.minimum(one_run, 2 * lengths[:, (levels * len(_RECENT)).astype(np.intp)]))
+        return np.asarray(
+            np.minimum(one_run, 2 * lengths.take((levels * len(_RECENT)).astype(np.intp), axis=1))
+        )
 
     @property
     def flaky_ratio(self) -> float | None:

@@ -1,6 +1,7 @@
 """Whether a source's latest intervals fell inside the 90% intervals forecast for them."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 from riskwarden.forecasts.reliability.features import MIN_INTERVALS
 from riskwarden.state.timeline import Timeline
@@ -44,6 +45,5 @@ class Scorecard:
         `missed` marks those of the latest that failed for another reason.
         """
         scored = len(self._hits) - self._hits.count(None)
-        latest = zip(reversed(self._hits), reversed(missed), strict=False)
-        held = self._hits.count(True) - sum(bool(hit and miss) for hit, miss in latest)
+        held = self._hits.count(True) - [*compress(reversed(self._hits), reversed(missed))].count(True)
         return scored, round(held / scored, 4) if scored >= _LEAST_SCORED else None

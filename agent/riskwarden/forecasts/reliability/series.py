@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from riskwarden.forecasts.reliability.distributions import LEVELS
-from riskwarden.forecasts.reliability.features import read_history
+from riskwarden.forecasts.reliability.features import Moments
 from riskwarden.forecasts.reliability.observation import Observation
 from riskwarden.forecasts.reliability.predictor import FailurePredictor, Outlook, has_evidence
 from riskwarden.forecasts.reliability.scorecard import Scorecard
@@ -57,7 +57,8 @@ def backtest(predictor: FailurePredictor, intervals: Sequence[float]) -> list[St
     answered = [step for step in steps if has_evidence(positions, step.k)]
     for start in range(0, len(answered), _STEPS_AT_ONCE):
         batch = answered[start : start + _STEPS_AT_ONCE]
-        outlook = Outlook(predictor, [read_history(positions, step.k) for step in batch])
+        (moments := Moments()).add(positions, [step.k for step in batch])
+        outlook = Outlook(predictor, moments)
         for row, step in enumerate(batch):
             wait = outlook.wait(row)
             step.next_failure, step.u = wait.quantiles(), round(1 - wait.survival(intervals[step.k]), 6)

@@ -11,8 +11,8 @@ from riskwarden.forecasts.reliability.features import (
     MAX_REACH,
     MEMORY,
     Floats,
+    Moments,
     current_interval,
-    read_history,
 )
 from riskwarden.forecasts.reliability.fitted import FittedNetwork
 from riskwarden.forecasts.reliability.observation import Observation
@@ -24,10 +24,11 @@ from riskwarden.forecasts.reliability.predictor import (
     has_evidence,
 )
 from riskwarden.forecasts.reliability.run_clocks import Clock, RunObservation
-from riskwarden.forecasts.reliability.run_trend import run_trend
+from riskwarden.forecasts.reliability.run_trend import run_trends
 from riskwarden.forecasts.reliability.scorecard import Scorecard
 from riskwarden.forecasts.reliability.trend import (
     TARGET_REACHES,
+    Trend,
     growth_cases,
     laplace_trend,
     time_to_intensity,
@@ -64,6 +65,7 @@ class SourceForecast:
 
     def __init__(self, observation: Observation, goals: Goals, scorecard: Scorecard) -> None:
         self._observation, self._goals, self._scorecard = observation, goals, scorecard
+        self.by_runs = observation.by_runs
         flaky_ratio = observation.by_runs.flaky_ratio if observation.by_runs else None
         self.status = ReliabilityStatus(
             failures=observation.failures,
@@ -83,30 +85,27 @@ class SourceForecast:
         if self.status.note and goals.target_mtbf and self._outlasted(goals.target_mtbf):
             self.status.target, self.status.seconds_to_target = "reached", 0.0
 
-    def add_histories(self, histories: list[tuple[Floats, int]]) -> None:
+    def add_moments(self, moments: Moments) -> None:
         """The present, and the past moments whose forecasts can now be scored."""
-        self._row = self._wait_row = len(histories)
-        readings, length = read_history(self._positions, self._last)
-        histories.append((self._observation.discounted(readings), length))
+        self._discounted = self._observation.discounted(self._positions[-MEMORY - 1 :])
+        self._row = self._wait_row = moments.add(self._discounted)
         if self._waits is not self._positions:
-            self._wait_row = len(histories)
-            histories.append(read_history(self._waits, self._last))
+            self._wait_row = moments.add(self._waits)
         due = self._scorecard.due(self._waited)
-        self._unscored = [(each - self._first, self._can_score(each - self._first)) for each in due]
-        histories += [read_history(self._waits, last) for last, usable in self._unscored if usable]
+        self._due = range(due.start - self._first, due.stop - self._first)
+        self._scorable = [last for last in self._due if has_evidence(self._waits, last)]
+        if network := self._goals.network:  # It is not scored on the failures that it was fitted to.
+            fitted = network.fitted_failures - (self._observation.failures - self._last)
+            self._scorable = [last for last in self._scorable if last >= fitted]
+        if self._scorable:
+            moments.add(self._waits, self._scorable)
         self._other_clocks: dict[Clock, tuple[int, float]] = {}
         if by_runs := self._observation.by_runs:
             for clock, (positions, quiet) in by_runs.clocks.items():
                 if clock != "counted runs" and has_evidence(positions, len(positions) - 1):
-                    self._other_clocks[clock] = len(histories), quiet
-                    histories.append(read_history(positions, len(positions) - 1))
+                    self._other_clocks[clock] = moments.add(positions), quiet
 
-    def _can_score(self, last: int) -> bool:
-        """A fitted network is not scored on the failures that it was fitted to."""
-        network, known = self._goals.network, self._observation.failures - (self._last - last)
-        return (network is None or known >= network.fitted_failures) and has_evidence(self._waits, last)
-
-    def add_questions(self, outlook: Outlook, questions: list[Question]) -> None:
+    def add_questions(self, outlook: Outlook, trends: Iterator[Trend], questions: list[Question]) -> None:
         """Fills in what the next interval tells, and asks for the counts that the rest needs."""
         status, goals = self.status, self._goals
         quiet = self._observation.discounted_quiet()
@@ -114,16 +113,16 @@ class SourceForecast:
         too_soon: list[bool] = []
         if (by_runs := self._observation.by_runs) and "runs" in by_runs.clocks and not goals.network:
             soonest = by_runs.soonest(LEVELS, Scorecard.SIZE + 1)
-            quantiles = Quantiles(*map(rounded, np.maximum(astuple(quantiles), soonest[-1]).tolist()))
-            intervals = np.diff(self._waits[-len(soonest) + 1 :])
-            too_soon = (intervals < soonest[:-2, 0] - 1e-6).tolist()
+            quantiles = Quantiles(*map(rounded, map(max, astuple(quantiles), soonest[-1].tolist())))
+            failures = self._waits[-len(soonest) + 1 :]
+            too_soon = (failures[1:] - failures[:-1] < soonest[:-2, 0] - 1e-6).tolist()
         status.next_failure = self._fitted(self._last, self._observation.quiet()) or quantiles
         if goals.mission is not None:
             status.mission_seconds = goals.mission
             status.mission_reliability = round(outlook.wait(self._row, quiet).survival(goals.mission), 6)
-        positions = self._observation.discounted(self._positions[-MEMORY - 1 :])
+        positions = self._discounted
         if by_runs:
-            trend = run_trend(by_runs.outcomes)
+            trend = next(trends)
             self._add_by_runs(by_runs, outlook)
         else:
             laplace, trend = laplace_trend(positions, quiet)
@@ -196,18 +195,12 @@ class SourceForecast:
         return self._observation.quiet() >= 3 * target_mtbf
 
     def _score_past(self, outlook: Outlook) -> None:
-        row = self._wait_row
-        hits: list[bool | None] = []
-        for last, usable in self._unscored:
-            if usable:
-                row += 1
-                interval = self._waits.item(last + 1) - self._waits.item(last)
-                fitted = self._fitted(last, 0.0)
-                hits.append(
-                    fitted.p05 <= interval <= fitted.p95 if fitted else outlook.wait(row).covers(interval)
-                )
-            else:
-                hits.append(None)
+        hits: list[bool | None] = [None] * len(self._due)
+        for row, last in enumerate(self._scorable, self._wait_row + 1):
+            hit = outlook.covered[row]
+            if self._goals.network and (fitted := self._fitted(last, 0.0)):
+                hit = fitted.p05 <= self._waits.item(last + 1) - self._waits.item(last) <= fitted.p95
+            hits[last - self._due.start] = hit
         self._scorecard.record(self._waited, hits)
 
     def _fitted(self, last: int, quiet: float) -> Quantiles | None:
@@ -227,23 +220,21 @@ def lack_of_evidence(failures: int, positions: Floats) -> str | None:
 
 def complete(predictor: FailurePredictor, forecasts: Sequence[SourceForecast]) -> None:
     ready: list[SourceForecast] = []
-    histories: list[tuple[Floats, int]] = []
+    moments = Moments()
     for each in forecasts:
         if each.status.note is None:
             ready.append(each)
-            each.add_histories(histories)
-        if ready and (len(histories) >= _BATCH_HISTORIES or each is forecasts[-1]):
-            _complete_batch(predictor, ready, histories)
-            ready, histories = [], []
+            each.add_moments(moments)
+        if ready and (len(moments) >= _BATCH_HISTORIES or each is forecasts[-1]):
+            _complete_batch(Outlook(predictor, moments), ready)
+            ready, moments = [], Moments()
 
 
-def _complete_batch(
-    predictor: FailurePredictor, ready: list[SourceForecast], histories: list[tuple[Floats, int]]
-) -> None:
-    outlook = Outlook(predictor, histories)
+def _complete_batch(outlook: Outlook, ready: list[SourceForecast]) -> None:
+    trends = iter(run_trends([each.by_runs.outcomes for each in ready if each.by_runs]))
     questions: list[Question] = []
     for each in ready:
-        each.add_questions(outlook, questions)
+        each.add_questions(outlook, trends, questions)
     counts = iter(outlook.counts(questions))
     for each in ready:
         each.take_counts(counts)
