@@ -1,10 +1,9 @@
 """Turns what was reported about one issue into its whole versions, and thins out old ones."""
 
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import groupby, pairwise
+from itertools import pairwise
 from operator import attrgetter
 
 from msgspec.structs import replace
@@ -40,36 +39,44 @@ class Fragments:
         """One whole version for each moment at which something was reported, oldest first."""
         if not self.partial and not self.worklogs and not any(map(omits_hours, self.full, self.full[1:])):
             return self.full
+        reports: list[Issue | Worklog] = [*self.full, *self.partial]
+        for key in sorted(self.worklogs):
+            reports += self.worklogs[key]
+        reports.sort(key=time_of)
         versions: list[Issue] = []
         logged: dict[str, float] = {}
         # Sub-tasks' hours, one by one and as their parent sums them. Either may be behind the other.
-        below: defaultdict[str, dict[str, float]] = defaultdict(dict)
+        below: dict[str, dict[str, float]] = {}
         spent: float | None = None
         stated: datetime | None = None
-        for time, group in groupby(sorted(self.records(), key=time_of), key=time_of):
-            version = versions[-1] if versions else None
-            full = None
-            for record in group:
-                if isinstance(record, Worklog):
-                    if record.on != "issue":
-                        below[record.on][record.id] = record.hours
-                        continue
+        version = full = None
+        for record in reports:
+            time = record.time
+            if isinstance(record, Worklog):
+                if record.on != "issue":
+                    below.setdefault(record.on, {})[record.id] = record.hours
+                else:
                     if stated is None or time - stated > _SAME_MOMENT:
                         spent = max((spent or 0) + record.hours - logged.get(record.id, 0), 0)
                     logged[record.id] = record.hours
-                    continue
+            else:
                 if not record.partial:
                     version = full = record
-                elif (version or not record.if_known) and (full is None or supersedes(record, full)):
+                elif (version or not record.if_known) and (
+                    full is None or full.time != time or supersedes(record, full)
+                ):
                     version = fill_issue(record, version)
                 else:
                     continue
                 if record.spent_hours is not None:
                     spent, stated = record.spent_hours, time
             if version is not None:
+                if versions and versions[-1].time == time:
+                    versions.pop()
                 total = (spent or 0) + max(sum(each.values()) for each in below.values()) if below else spent
-                is_whole = version.time == time and version.spent_hours == total
-                versions.append(version if is_whole else replace(version, time=time, spent_hours=total))
+                if version.time != time or version.spent_hours != total:
+                    version = replace(version, time=time, spent_hours=total)
+                versions.append(version)
         return versions
 
     def thin(self, kept: Sequence[Issue], cutoff: datetime) -> None:

@@ -2,9 +2,9 @@
 
 import zlib
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from riskwarden_schemas.events import BaseEvent, TestRun
@@ -34,7 +34,7 @@ class PassedNames:
 
     def __init__(self) -> None:
         self.by_number: dict[int, str] = {}
-        self.last_read: tuple[bytes, frozenset[str]] | None = None
+        self.last_read: tuple[bytes, Collection[str]] | None = None
         self._numbers: dict[str, int] = {}
         self._next = 0
         # The last green run's names, as they came and packed. The next one's are mostly the same.
@@ -60,7 +60,9 @@ class PassedNames:
         numbers = np.array(known, _NUMBER)
         numbers.sort()
         numbers[1:] -= numbers[:-1]
-        packed.passes = zlib.compress(numbers.tobytes(), 4)
+        # Setting up zlib's usual tables takes longer than packing a few hundred numbers.
+        packer = zlib.compressobj(4, memLevel=4)
+        packed.passes = packer.compress(numbers.tobytes()) + packer.flush()
         if not part.failed:
             self._green = (*map(self.by_number.__getitem__, known),), packed.passes
         return packed
@@ -71,13 +73,15 @@ class PassedNames:
             return replace(TestRun(*astuple(part)[:_EVENT_FIELDS]), passed_names=(*sorted(self.read(part)),))
         return replace(part, passed_names=(*sorted({*part.passed_names}),)) if part.passed_names else part
 
-    def read(self, part: PackedRun) -> frozenset[str]:
+    def read(self, part: PackedRun) -> Collection[str]:
+        """Nearly in order, as a set's would not be, which makes them much quicker to sort."""
         if self.last_read is None or self.last_read[0] != part.passes:
             if self._green and self._green[1] == part.passes:
                 names: Iterable[str] = self._green[0]
             else:
-                names = map(self.by_number.__getitem__, self.by_number.keys() & _numbers_in(part.passes))
-            self.last_read = part.passes, frozenset(names)
+                known = self.by_number
+                names = [known[number] for number in _numbers_in(part.passes) if number in known]
+            self.last_read = part.passes, dict.fromkeys(names)
         return self.last_read[1]
 
     def keep_only(self, parts: Iterable[PackedRun]) -> None:
@@ -87,16 +91,18 @@ class PassedNames:
         self._green = None
 
 
-class Passes(Collection[str]):
+class Passes(Struct, gc=False):
     """Read on first use, since most runs are judged by their counts alone."""
 
-    def __init__(self, names: PassedNames, part: PackedRun) -> None:
-        self._source = names, part
+    names: PassedNames
+    part: PackedRun
+    read: Collection[str] | None = None
 
-    @cached_property
-    def _names(self) -> frozenset[str]:
-        names, part = self._source
-        return names.read(part)
+    @property
+    def _names(self) -> Collection[str]:
+        if self.read is None:
+            self.read = self.names.read(self.part)
+        return self.read
 
     def __contains__(self, name: object) -> bool:
         return name in self._names

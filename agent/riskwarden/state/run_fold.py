@@ -97,12 +97,12 @@ class RunFold:
         for run in touched.values():
             run.placed = run.started
         self.runs[first:] = sorted(touched.values(), key=rank_of)
+        wanted = self._wanted_checkpoints()
         self._checkpoints = {
-            count: each for count, each in self._checkpoints.items() if count <= first and self._keeps(count)
+            count: each for count, each in self._checkpoints.items() if count <= first and count in wanted
         }
-        recent = len(self.runs) - 2 * _CHECKPOINT_EVERY
         for count in range(first, len(self.runs)):
-            if count >= recent and count not in self._checkpoints and self._keeps(count):
+            if count in wanted and count not in self._checkpoints:
                 self._checkpoints[count] = self.state.copy()
             self._add(self.runs[count], len(self.runs) - count <= _OPEN_RUNS)
         if self._sharded:
@@ -110,11 +110,14 @@ class RunFold:
             self._sharded = {name: each for name, each in self._sharded.items() if name in still_open}
         self._names.last_read = None
 
-    def _keeps(self, count: int) -> bool:
-        behind = len(self.runs) - count
-        if behind <= _OPEN_RUNS and any(len(run.parts) > 1 for run in self.runs[count - 1 : count + 1]):
-            return True
-        return not count or (count % _CHECKPOINT_EVERY == 0 and behind <= 2 * _CHECKPOINT_EVERY)
+    def _wanted_checkpoints(self) -> set[int]:
+        """The start, the last few regular ones, and those around an open run that has shards."""
+        total = len(self.runs)
+        wanted = {0, *range(0, total + 1, _CHECKPOINT_EVERY)[-2:]}
+        for count in range(max(total - _OPEN_RUNS - 1, 0), total):
+            if len(self.runs[count].parts) > 1:
+                wanted.update(range(max(count, total - _OPEN_RUNS), count + 2))
+        return wanted
 
     def _add(self, run: Run, is_open: bool) -> None:
         state = self.state
