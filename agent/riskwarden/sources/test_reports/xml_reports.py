@@ -20,8 +20,8 @@ _FORMATS: dict[str, Callable[[Element, RunReport, tzinfo], None]] = {
     "assemblies": dotnet.read_xunit,
     "assembly": dotnet.read_xunit,
 }
-_PIECE = 2**15
-_MAX_PIECES = 2**8
+_PIECE = 2**14
+_MAX_PIECES = 2**10
 # Inside one root of our own, documents may follow one another, and none can declare an entity.
 _OPEN, _CLOSE = b'<reports xmlns:xsi="xsi">', b"</reports>"
 _DECLARATION = re.compile(rb"<\?xml\s[^<>\n]{0,200}\?>")
