@@ -4,6 +4,7 @@ Each is a whole process, from its start until all is committed and every project
 """
 
 import argparse
+import compileall
 import os
 import statistics
 import subprocess
@@ -11,6 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import riskwarden
+import riskwarden_schemas
 from benchmarks.streaming import agent_on, cpu_seconds, own_metric, produce, wait_for
 from riskwarden.log.kafka.chunks import pack
 from tests.support.kafka import Broker
@@ -82,6 +85,8 @@ def main():
     parser.add_argument("--shape", choices=SHAPES, action="append")
     options = parser.parse_args()
     print(f"{options.events:,} events, {options.projects:,} projects; medians of {options.runs}")
+    for package in (riskwarden, riskwarden_schemas):  # As pip has done for Quix, and does for a release.
+        compileall.compile_dir(package.__path__[0], quiet=1)
     with Broker() as broker, tempfile.TemporaryDirectory() as scratch:
         for shape in options.shape or SHAPES:
             race(broker, Path(scratch), shape, options)
