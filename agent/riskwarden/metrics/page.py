@@ -1,42 +1,34 @@
 """What `/metrics` answers."""
 
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
-from operator import is_
+from datetime import datetime
 from typing import Any, NamedTuple
-from zlib import crc32
 
 from prometheus_client import disable_created_metrics, generate_latest
 
-from riskwarden.metrics.exposition import Gauge
+from riskwarden.metrics.exposition import Samples
 from riskwarden.metrics.instruments import Instruments
 from riskwarden.metrics.series import TABLES, project_labels
 from riskwarden_schemas.status import ProjectStatus
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
-# About how many projects are written together. More cost less each, but more often change for a neighbour.
-_BLOCK = 16
+_PROJECTS_AT_ONCE = 64
 _PIECE_BYTES = 2**21
+_PARTS = {table.part for table in TABLES}
 
 
-class _Table(NamedTuple):
-    parts: list[Any]
-    samples_by_gauge: list[bytes]
-
-
-class _Block(NamedTuple):
-    statuses: list[ProjectStatus]
-    labels: list[str]
-    tables: list[_Table]
+class _Rendered(NamedTuple):
+    status: ProjectStatus
+    samples_by_table: list[Samples]
 
 
 class MetricsPage:
-    """Thread-safe. Between scrapes it keeps the text, and writes again only what changed."""
+    """Thread-safe. Between scrapes it keeps each project's text, and writes again only what changed."""
 
     def __init__(self, instruments: Instruments) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._instruments = instruments
-        self._blocks: dict[tuple[str, ...], _Block] = {}
+        self._rendered: dict[str, _Rendered] = {}
 
     def render(self, statuses: Mapping[str, ProjectStatus]) -> bytes:
         return b"".join(self.stream(statuses))
@@ -44,14 +36,17 @@ class MetricsPage:
     def stream(self, statuses: Mapping[str, ProjectStatus]) -> Iterator[bytes]:
         """In pieces, as a server holds several copies of each. Not small ones: each waits for the GIL."""
         piece = [generate_latest(self._instruments.registry)]
-        groups, blocks = list(_groups(sorted(statuses))), []
-        kept = self._blocks = {names: old for names in groups if (old := self._blocks.get(names))}
-        for names in groups:
-            block = kept[names] = _render(names, [statuses[name] for name in names], kept.get(names))
-            blocks.append(block)
-        for index, table in enumerate(TABLES):
-            columns = zip(*(block.tables[index].samples_by_gauge for block in blocks), strict=True)
-            for text in map(Gauge.text, table.gauges, columns):
+        kept = self._rendered = {name: old for name in statuses if (old := self._rendered.get(name))}
+        changed = [
+            name for name, status in statuses.items() if name not in kept or kept[name].status is not status
+        ]
+        for start in range(0, len(changed), _PROJECTS_AT_ONCE):
+            kept |= _render(
+                {name: statuses[name] for name in changed[start : start + _PROJECTS_AT_ONCE]}, kept
+            )
+        projects = [kept[name].samples_by_table for name in sorted(statuses)]
+        for table, samples in zip(TABLES, zip(*projects, strict=True), strict=False):
+            for text in table.text(samples):
                 piece.append(text)
                 if sum(map(len, piece)) > _PIECE_BYTES:
                     yield b"".join(piece)
@@ -59,21 +54,17 @@ class MetricsPage:
         yield b"".join(piece)
 
 
-def _groups(names: list[str]) -> Iterator[tuple[str, ...]]:
-    """The names themselves say where a group starts, so one that comes or goes moves no other."""
-    starts = [at for at, name in enumerate(names) if not at or not crc32(name.encode()) % _BLOCK]
-    return (tuple(names[start:end]) for start, end in pairwise([*starts, len(names)]))
-
-
-def _render(names: tuple[str, ...], statuses: list[ProjectStatus], old: _Block | None) -> _Block:
-    if old and all(map(is_, statuses, old.statuses)):
-        return old
-    labels = [project_labels(name, status.labels) for name, status in zip(names, statuses, strict=True)]
-    times, tables = [status.time for status in statuses], []
+def _render(statuses: Mapping[str, ProjectStatus], kept: Mapping[str, _Rendered]) -> dict[str, _Rendered]:
+    rendered = {}
+    due: dict[object, dict[str, tuple[str, Any, datetime]]] = {read: {} for read in _PARTS}
+    for name, status in statuses.items():
+        old, labels = kept.get(name), project_labels(name, status.labels)
+        rendered[name] = _Rendered(status, old.samples_by_table.copy() if old else [()] * len(TABLES))
+        for read in _PARTS:
+            part = read(status)
+            if not old or old.status.labels != status.labels or read(old.status) != part:
+                due[read][name] = labels, part, status.time
     for index, table in enumerate(TABLES):
-        parts = list(map(table.part, statuses))
-        if old and old.labels == labels and old.tables[index].parts == parts:
-            tables.append(_Table(parts, old.tables[index].samples_by_gauge))
-        else:
-            tables.append(_Table(parts, table.samples(zip(labels, parts, times, strict=True))))
-    return _Block(statuses, labels, tables)
+        for name, samples in zip(due[table.part], table.samples(due[table.part].values()), strict=True):
+            rendered[name].samples_by_table[index] = samples
+    return rendered

@@ -33,12 +33,12 @@ def _tables(signals: Iterable[Signal]) -> tuple[GaugeTable, ...]:
         if signal.series is None:
             continue
         of_subject = gauges.setdefault(signal.subject, {})
-        readers = of_subject.setdefault(signal.series, Gauge(signal.series, signal.meaning, {})).readers
+        columns = of_subject.setdefault(signal.series, Gauge(signal.series, signal.meaning, {})).columns
         if isinstance(signal.read, Mapping):
             for value, read in signal.read.items():
-                readers[labels_text({signal.by or "": value})] = _sampled(read, signal.scale)
+                columns[labels_text({signal.by or "": value})] = _sampled(read, signal.scale)
         else:
-            readers[labels_text(signal.labels)] = _sampled(signal.read, signal.scale)
+            columns[labels_text(signal.labels)] = _sampled(signal.read, signal.scale)
     return tuple(GaugeTable(subject, list(each.values())) for subject, each in gauges.items())
 
 
