@@ -10,7 +10,7 @@ from riskwarden.forecasts.scorer import Scorer
 from riskwarden.state.portfolio import Portfolio
 from riskwarden_schemas.config import Config
 
-gc.set_threshold(20_000, 0, 1000)  # As the agent does.
+gc.set_threshold(100_000, 0, 200)  # As the agent does.
 portfolio, scorer = Portfolio(), Scorer.from_config(Config())
 with Path(sys.argv[1]).open("rb") as file:
     while lines := file.readlines(2**21):

@@ -24,7 +24,7 @@ from riskwarden_schemas.config import Config
 KEY_BYTES = 2**13
 
 address, topic, group, events, folder = sys.argv[1:]
-gc.set_threshold(20_000, 0, 1000)  # As the agent does.
+gc.set_threshold(100_000, 0, 200)  # As the agent does.
 encode, decode = msgspec.json.Encoder().encode_lines, msgspec.json.Decoder(Record).decode_lines
 scorer, held, statuses, dead_letters = Scorer.from_config(Config()), {}, {}, []
 left = int(events)

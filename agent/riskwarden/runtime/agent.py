@@ -45,8 +45,8 @@ _STOP_SECONDS = 15
 _STUCK_SECONDS = 600
 # How long a project's copy follows it after a request, and how many are made at once for a look at all.
 _COPY_SECONDS, _COPIES_AT_ONCE = 120, 100
-# State is millions of long-lived objects. They pass to the oldest generation in small steps, and rest there.
-_GC_THRESHOLDS = (20_000, 0, 1000)
+# State is millions of long-lived objects. They pass to the oldest generation soon, and rest there.
+_GC_THRESHOLDS = (100_000, 0, 200)
 # While the engine computes, another thread waits this long after each call to a socket. The default is 5 ms.
 _SWITCH_SECONDS = 0.001
 

@@ -25,12 +25,12 @@ from riskwarden_schemas.status import ProjectStatus
 
 logger = logging.getLogger(__name__)
 
-# Times here are seconds. A checkpoint follows the last after a few times its cost, or sooner if the two
-# together would pass the period: an event waits for the rest of one checkpoint, a pause, and the next.
-_SHORTEST_PAUSE, _PAUSE_FACTOR, _PERIOD = 0.15, 3, 0.65
+# Times here are seconds. A checkpoint follows the last after a few times its CPU time, or sooner if
+# the two would pass the period: an event waits for the rest of one checkpoint, a pause, and the next.
+_SHORTEST_PAUSE, _PAUSE_FACTOR, _PERIOD = 0.1, 3, 0.65
 # A poll this large means that more is waiting, and that is read first.
 _LARGE_POLL, _PAUSE_BEHIND = 2000, 0.75
-_IDLE_PAUSE = 1.0
+_IDLE_PAUSE, _LONGEST_POLL = 1.0, 0.15
 # The agent is caught up if it has read all that the log held this long ago.
 _TOLERATED_DELAY = 3.0
 # Short, so that what is scored is published while it is fresh, and the rest is read again before its turn.
@@ -119,7 +119,7 @@ class Engine:
     def turn(self) -> None:
         try:
             wait = 0 if self._log.unclaimed() else self._next_checkpoint() - time.monotonic()
-            batches = self._log.poll(min(max(wait, 0), _SHORTEST_PAUSE))
+            batches = self._log.poll(min(max(wait, 0), _LONGEST_POLL))
             self._flooded = sum(len(batch.entries) for batch in batches) >= _LARGE_POLL
             for batch in batches:
                 self._fold(batch)
@@ -193,7 +193,7 @@ class Engine:
             partition.fold(batch, read, self._clock())
 
     def _checkpoint(self) -> None:
-        started, claimed = time.monotonic(), self._claimed()
+        started, used, claimed = time.monotonic(), time.thread_time(), self._claimed()
         progress = self._log.progress(settle=any(each.awaits_history for each in claimed.values()))
         self._instruments.lag.set(progress.lag)
         caught_up = started - progress.read < _TOLERATED_DELAY
@@ -225,7 +225,8 @@ class Engine:
         elif unscored:
             self._pause = _PAUSE_UNSCORED
         else:
-            self._pause = max(min(_PAUSE_FACTOR * cost, _PERIOD - cost), _SHORTEST_PAUSE)
+            rest = _PAUSE_FACTOR * (time.thread_time() - used)
+            self._pause = max(min(rest, _PERIOD - cost), _SHORTEST_PAUSE)
 
     def _pause_plans(self) -> None:
         with self.lock:
