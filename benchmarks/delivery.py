@@ -3,7 +3,6 @@
 import argparse
 import csv
 import gc
-from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,9 +14,8 @@ from riskwarden.forecasts.delivery import flow
 from riskwarden.forecasts.delivery.backtest.amounts import score_quantiles
 from riskwarden.forecasts.delivery.backtest.finishes import DATE_LEVELS, past_finishes
 from riskwarden.forecasts.delivery.backtest.flow import past_flow
-from riskwarden.forecasts.delivery.backtest.peers import earned_value
 from riskwarden.forecasts.delivery.backtest.schedules import METHODS, concluded, run_trials, summarise
-from riskwarden.forecasts.delivery.calendar import EVERY_DAY
+from riskwarden.forecasts.delivery.calendar import EVERY_DAY, micros
 from riskwarden.forecasts.delivery.learning import CHECKPOINTS
 from riskwarden.forecasts.delivery.networks import Networks
 from riskwarden.forecasts.delivery.predictor import Predictor
@@ -31,7 +29,7 @@ from riskwarden_trainers.delivery.defaults import (
     slower,
     with_bug_limits,
 )
-from riskwarden_trainers.delivery.examples import histories
+from riskwarden_trainers.delivery.examples import read_past
 from tests.support.needs import DATA
 
 NOW = datetime.now(UTC)
@@ -53,23 +51,23 @@ def left_out(corpus, organisation):
 def finishes(predictor, events, rows, factor=1):
     """With a `factor`, everything took that many times as long."""
     origin = min(event.time for event in events)
-    moments = defaultdict(list)
-    for row in rows:
-        moments[row["project"]].append(
-            (row, origin + (datetime.fromisoformat(row["time"]) - origin) * factor)
-        )
+    histories, names, last = read_past([list(slower(events, factor))], WEEKDAYS)
+    times = [origin + (datetime.fromisoformat(row["time"]) - origin) * factor for row in rows]
+    milestones = [
+        histories.firsts[project] + histories.each[project].places[row["milestone"]]
+        for row in rows
+        for project in [names.index(row["project"])]
+    ]
+    trials = past_finishes(
+        predictor, histories, np.array(milestones), np.array(list(map(micros, times))), last
+    )
     found = []
-    for history, last in histories(list(slower(events, factor)), WEEKDAYS):
-        project = next(iter(history.backlog.issues.values()))[0].project
-        asked = [(row["milestone"], time) for row, time in moments[project]]
-        for (row, time), trial in zip(
-            moments[project], past_finishes(predictor, project, history, asked, last), strict=True
-        ):
-            days = (origin + (datetime.fromisoformat(row["finish"]) - origin) * factor - time) / DAY
-            peer = row["monte_carlo_p50_days"] and [
-                factor * float(row[f"monte_carlo_p{k}_days"]) for k in (15, 50, 85)
-            ]
-            found.append((row, *trial, days, peer))
+    for index, (row, time) in enumerate(zip(rows, times, strict=True)):
+        days = (origin + (datetime.fromisoformat(row["finish"]) - origin) * factor - time) / DAY
+        peer = row["monte_carlo_p50_days"] and [
+            factor * float(row[f"monte_carlo_p{k}_days"]) for k in (15, 50, 85)
+        ]
+        found.append((row, trials[index].row, trials[index], days, peer))
     return found
 
 
@@ -92,10 +90,10 @@ def print_dates(name, found):
 
 
 def print_hours(name, found):
-    rows = [(row, said, snapshot) for row, said, snapshot, *_ in found if said.budget is not None]
+    rows = [(row, said, trial) for row, said, trial, *_ in found if said.budget is not None]
     met = [float(row["final_hours"]) <= float(row["budget_hours"]) for row, _, _ in rows]
     ours = score_forecasts([said.budget for _, said, _ in rows], met)
-    rule = [(earned_value(it.progress)[1] or 0) <= float(row["budget_hours"]) for row, _, it in rows]
+    rule = [(it.earned_hours or 0) <= float(row["budget_hours"]) for row, _, it in rows]
     held = np.mean(
         [
             [float(row["final_hours"]) <= it for it in (said.hours_p50, said.hours_p85)]
@@ -112,9 +110,9 @@ def print_hours(name, found):
 
 def print_quality(name, found):
     rows = [
-        (said.within_bug_limit, said.quality, it.bugs.open_bugs <= it.bugs.limit)
+        (said.within_bug_limit, said.quality, it.has_few_bugs)
         for _, said, it, *_ in found
-        if it.bugs
+        if it.has_few_bugs is not None
     ]
     met, ours, rule = zip(*[row for row in rows if row[0] is not None], strict=True)
     scores = score_forecasts(ours, met)
@@ -125,17 +123,19 @@ def print_quality(name, found):
 
 
 def flows(predictor, events, rows):
-    found = []
-    for history, last in histories(events, WEEKDAYS):
-        project = next(iter(history.backlog.issues.values()))[0].project
-        own = [row for row in rows if row["project"] == project]
-        times = [datetime.fromisoformat(row["time"]) for row in own]
+    histories, names, last = read_past([events], WEEKDAYS)
+    projects = np.array([names.index(row["project"]) for row in rows])
+    times = np.array([micros(datetime.fromisoformat(row["time"])) for row in rows])
+    return [
+        (
+            astuple(said)[2:-1],
+            [float(row[f"monte_carlo_p{k:02}"]) for k in (5, 15, 50, 85, 95)],
+            int(row["done"]),
+        )
         for row, (said, _) in zip(
-            own, past_flow(predictor.networks.flow, project, history, times, last), strict=True
-        ):
-            peer = [float(row[f"monte_carlo_p{k:02}"]) for k in (5, 15, 50, 85, 95)]
-            found.append((astuple(said)[2:-1], peer, int(row["done"])))
-    return found
+            rows, past_flow(predictor.networks.flow, histories, names, projects, times, last), strict=True
+        )
+    ]
 
 
 def print_flow(name, found):
@@ -148,12 +148,10 @@ def print_flow(name, found):
 
 
 def trials(predictor, events, calendar):
-    last_event = max(event.time for event in events)
-    return [
-        trial
-        for history, _ in histories(events, calendar)
-        for trial in run_trials(predictor, history, concluded(history, last_event, NOW), CHECKPOINTS)
-    ]
+    histories, last_event = read_past([events], calendar).histories, max(event.time for event in events)
+    return run_trials(
+        predictor, histories, concluded(histories, micros(last_event), micros(NOW)), CHECKPOINTS
+    )
 
 
 def print_sprints(name, rows):

@@ -1,15 +1,21 @@
 """The backlog's totals against a plain recount, in any order of arrival."""
 
+from bisect import bisect_right
 from copy import copy
+from math import isnan
 from statistics import median
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from riskwarden.forecasts.delivery.calendar import micros
+from riskwarden.forecasts.delivery.ledgers import Ledgers
 from riskwarden.state.backlog import DAWN, NEVER, Backlog
 from riskwarden.state.issue_versions import MOST_OLD_VERSIONS
-from riskwarden.state.ledger import unpack
+from riskwarden.state.ledger import OFFSETS
 from riskwarden_schemas.events import Issue, Worklog
 from tests.support.milestones import day, issue
 
@@ -46,18 +52,30 @@ def folded(events, settle_every=1000):
         (backlog.add_issue if type(event) is Issue else backlog.add_worklog)(copy(event))
         if count % settle_every == 0:
             backlog.settle()
-            backlog.median_estimate(day(0))
+            backlog.estimates()
+            backlog.ledgers["m"].settle()
     backlog.settle()
     return backlog
 
 
+def read(ledger, at):
+    found = Ledgers([ledger]).at(np.array([0]), np.array([micros(day(at))]))
+    return SimpleNamespace(**{field: getattr(found, field).item() for field in OFFSETS})
+
+
 def totals(backlog, at, milestone="m"):
-    return unpack(sum(each.at(day(at)) for each in backlog.ledgers[milestone].values()))
+    return read(backlog.ledgers[milestone], at)
+
+
+def median_estimate(backlog, at):
+    estimates = backlog.estimates()
+    steps = bisect_right(estimates.times, day(at).timestamp())
+    return estimates.medians[steps - 1] if steps and not isnan(estimates.medians[steps - 1]) else None
 
 
 def view(backlog, days=range(9)):
-    past = [(totals(backlog, at), totals(backlog, at, "n"), backlog.median_estimate(day(at))) for at in days]
-    done = [sum(each.at(day(at)) for each in backlog.throughput.values()) for at in days]
+    past = [(totals(backlog, at), totals(backlog, at, "n"), median_estimate(backlog, at)) for at in days]
+    done = [read(backlog.throughput, at) for at in days]
     return backlog.counts(), past, done, sorted(backlog.open_issues)
 
 
@@ -94,9 +112,14 @@ def test_totals_equal_a_recount(events, at):
     assert found.done_hours == sum(each.spent_hours or 0 for each in held if each.state == "done")
     assert found.moved_issues == sum(map(moved_out, known))
     ever_done = sum(any(each.state == "done" for each in versions) for versions in known)
-    assert unpack(sum(each.at(day(at)) for each in backlog.throughput.values())).done_issues == ever_done
+    assert read(backlog.throughput, at).done_issues == ever_done
+    teams = backlog.ledgers["m"].teams()
+    assert {each.team for each in held} <= teams.keys()
+    for name, ledger in teams.items():
+        part = read(ledger, at)
+        assert part.open_issues + part.done_issues == sum(each.team == name for each in held)
     estimates = [each.points for each in live if each.points is not None]
-    assert backlog.median_estimate(day(at)) == (median(estimates) if estimates else None)
+    assert median_estimate(backlog, at) == (median(estimates) if estimates else None)
     last_states = [versions[-1].state for versions in backlog.issues.values()]
     assert [getattr(backlog.counts(), state) for state in STATES] == [last_states.count(s) for s in STATES]
 

@@ -12,6 +12,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 from riskwarden.codec import encode_events
 from riskwarden.errors import InputError
 from riskwarden.forecasts.delivery.backtest.schedules import concluded, run_trials, summarise
+from riskwarden.forecasts.delivery.calendar import micros
 from riskwarden.forecasts.models import Models
 from riskwarden.replay import fold_until
 from riskwarden.sources.files import read_files
@@ -57,11 +58,10 @@ def backtest(events, last_event=10, shares=(0, 0.3, 0.5, 0.8)):
 
 def trials(projects, last_event, now, shares):
     delivery = forecaster()
-    return [
-        trial
-        for history in map(delivery.history, projects)
-        for trial in run_trials(delivery.predictor, history, concluded(history, last_event, now), shares)
-    ]
+    histories = delivery.histories(list(projects))
+    return run_trials(
+        delivery.predictor, histories, concluded(histories, micros(last_event), micros(now)), shares
+    )
 
 
 def test_backtest_equals_replay(write):

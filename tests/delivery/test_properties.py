@@ -4,10 +4,13 @@ from copy import copy
 from datetime import timedelta
 from random import Random
 
+import numpy as np
 import pytest
 from msgspec.structs import astuple, replace
 
 from riskwarden.forecasts.delivery.backtest.finishes import past_finishes
+from riskwarden.forecasts.delivery.calendar import micros
+from riskwarden.forecasts.delivery.flow import Flows
 from riskwarden.replay import fold_until
 from riskwarden.state.project import Project
 from riskwarden_schemas.config import Config
@@ -19,7 +22,7 @@ from tests.support.milestones import scorer
 
 seeds = pytest.mark.parametrize("seed", range(24))
 CONFIG = Config(calendar=Calendar(timezone="America/New_York"))
-METHODS = ["delivery", "track record"]
+METHODS = ["delivery"]
 
 
 def history(seed):
@@ -61,12 +64,16 @@ def test_a_backtest_row_is_what_the_agent_would_have_said(seed):
     events, at, _ = history(seed)
     delivery, whole = scorer(CONFIG).delivery, project_at(events, events[-1].time)
     said = score(project_at(events, at), at).milestones
-    moments = [(key, at) for key in said]
-    for row, _ in past_finishes(delivery.predictor, "", delivery.history(whole), moments, events[-1].time):
+    histories, time = delivery.histories([whole]), np.array([micros(at)])
+    every, until = histories.by_start, np.array([micros(events[-1].time)])
+    trials = past_finishes(delivery.predictor, histories, every, time.repeat(len(every)), until)
+    assert {each.row.milestone for each in trials.values()} == set(said)
+    for row, *_ in trials.values():
         it = said[row.milestone]
         expected = it.finish_p15, it.finish_p50, it.finish_p85, it.hours_p50, it.hours_p85, it.success.budget
         assert astuple(row)[3:9] == expected
-    assert delivery.flow(whole, at).when(9) == delivery.flow(project_at(events, at), at).when(9)
+    flow = Flows(delivery.predictor.networks.flow, histories, np.array([0]), time)
+    assert flow.when(9) == delivery.when(project_at(events, at), 9, at)
 
 
 @seeds

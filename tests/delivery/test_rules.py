@@ -1,13 +1,15 @@
 """What counts as success, and the figures beside it."""
 
-from datetime import date, timedelta
+from datetime import UTC, date, timedelta
+from zoneinfo import ZoneInfo
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from riskwarden.errors import InputError
-from riskwarden.forecasts.delivery.calendar import WorkingTime
+from riskwarden.forecasts.delivery.calendar import WorkingTime, datetimes, micros
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.success import Calendar
 from riskwarden_schemas.events import Milestone
@@ -245,10 +247,25 @@ def test_working_time_equals_a_count_of_hours(weekends, holidays, hours):
     calendar = WorkingTime(Calendar(tuple(weekends), days_off))
     hourly = [day(0) + timedelta(hours=hour) for hour in range(hours)]
     worked = [time for time in hourly if f"{time:%A}".lower() not in weekends and time.date() not in days_off]
-    position = calendar.position(day(hours / 24))
-    assert position - calendar.position(day(0)) == pytest.approx(len(worked) / 24, abs=1e-6)
+    start, end = calendar.position(np.array([[micros(day(0))], [micros(day(hours / 24))]]))
+    assert (end - start).item() == pytest.approx(len(worked) / 24, abs=1e-6)
     if worked:
-        assert calendar.time(position) == worked[-1] + timedelta(hours=1)
+        assert datetimes(calendar.time(end)) == [worked[-1] + timedelta(hours=1)]
+
+
+@pytest.mark.parametrize(
+    "name", ["Europe/Berlin", "America/Santiago", "Australia/Lord_Howe", "Asia/Kathmandu"]
+)
+def test_working_time_follows_the_clock_on_the_wall(name):
+    zone, calendar = ZoneInfo(name), WorkingTime(Calendar((), timezone=name))
+    moments = [day(0) + timedelta(minutes=37 * step) for step in range(15_000)]
+    local = [each.astimezone(zone) for each in moments]
+    positions = calendar.position(np.array(list(map(micros, moments))))
+    assert positions == pytest.approx(
+        [it.toordinal() - 1 + (it.hour + it.minute / 60) / 24 for it in local], abs=1e-7
+    )
+    # A time that the wall shows twice is reached at the first.
+    assert datetimes(calendar.time(positions)) == [each.replace(fold=0).astimezone(UTC) for each in local]
 
 
 def test_an_unknown_zone_is_named():

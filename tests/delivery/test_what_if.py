@@ -112,3 +112,11 @@ def test_a_milestone_goes_by_its_name_too(tmp_path):
 def test_it_refuses(name, change, message):
     with pytest.raises(InputError, match=message):
         what_if([*sprint("scope", 2, []), milestone(due=None, name="undated")], 1, name, **change)
+
+
+@pytest.mark.parametrize("goal", ["scope", "commitment"])
+@pytest.mark.parametrize("change", [{"drop_points": 5}, {"drop_points": -5}, {"drop_issues": "m-0"}])
+def test_no_cut_rewrites_a_milestone_that_is_over(goal, change):
+    events = [*sprint(goal, 2, [1, 2], closed=day(10)), issue("m-0", 11), issue("late", 11)]
+    answer = what_if(events, 12, **change)
+    assert answer.after == answer.before and answer.after.done_points == 4

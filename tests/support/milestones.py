@@ -65,7 +65,7 @@ def forecaster(config=EVERY_DAY):
 
 
 def score(scorer, project, at):
-    return scorer.score([project], day(at), ["delivery", "track record"])[project.name]
+    return scorer.score([project], day(at), ["delivery"])[project.name]
 
 
 def project_of(events, at=1e5):

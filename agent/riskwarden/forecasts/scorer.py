@@ -9,9 +9,7 @@ from typing import Protocol, Self
 from riskwarden.forecasts.baseline import BaselineJudge
 from riskwarden.forecasts.cross_check import CrossChecker
 from riskwarden.forecasts.data_findings import DataReviewer
-from riskwarden.forecasts.delivery.chances import ScheduleChances
 from riskwarden.forecasts.delivery.forecaster import DeliveryForecaster
-from riskwarden.forecasts.delivery.track_record import TrackRecorder
 from riskwarden.forecasts.models import Models
 from riskwarden.forecasts.reliability import ReliabilityForecaster
 from riskwarden.forecasts.risks import RiskPricer, RiskRanker
@@ -36,7 +34,6 @@ class Scorer:
         self.risks = RiskRanker(config)
         self._methods: dict[str, Forecaster] = {
             "delivery": self.delivery,
-            "track record": TrackRecorder(self.delivery),
             "baseline": BaselineJudge(models),
             "tests": self.tests,
             "reliability": self.reliability,
@@ -52,19 +49,17 @@ class Scorer:
         return cls(config, Models.from_config(config))
 
     def without_track_records(self) -> Self:
-        """They are up to a quarter of a first score, and the terminal's views do not show them."""
-        scorer = copy(self)
-        scorer._methods = {name: each for name, each in self._methods.items() if name != "track record"}
-        return scorer
+        """They are much of a first score, and the terminal's views do not show them."""
+        return self.with_delivery(self.delivery.in_outline(rescues=True))
 
-    def in_outline(self, *, schedule_only: bool) -> Self:
-        """One that leaves out costly parts of the status that no plan can watch, or that these do not."""
-        outline = self.without_track_records()
-        outline._methods["delivery"] = self.delivery.in_outline()
-        if schedule_only:
-            outline._methods["delivery"] = ScheduleChances(self.delivery)
-            del outline._methods["baseline"]
-        return outline
+    def in_outline(self) -> Self:
+        """One that leaves out costly parts of the status that no plan can watch."""
+        return self.with_delivery(self.delivery.in_outline(rescues=False))
+
+    def with_delivery(self, method: Forecaster) -> Self:
+        scorer = copy(self)
+        scorer._methods = self._methods | {"delivery": method}
+        return scorer
 
     def score(
         self, projects: Sequence[Project], now: datetime, methods: Collection[str] | None = None

@@ -65,8 +65,7 @@ def dry_run(
     """Folds the events, which are sorted by time, into an empty portfolio."""
     evaluator, rules = PlanEvaluator(config, sends=False), compile_rules(config).values()
     methods = {method for rule in rules for method in rule.subject.methods}
-    watched = {rule.signal.name for rule in rules if "delivery" in rule.subject.methods}
-    scorer = scorer.in_outline(schedule_only=steps.is_busy and watched == {"schedule_probability"})
+    scorer = scorer.in_outline()
     now, until, moments, quiet, _ = steps
     exact = set(moments)
     drifting: dict[str, datetime] = {}

@@ -109,7 +109,7 @@ class Inspector:
         return seen
 
     def outline(self, projects: Sequence[Project], time: datetime) -> dict[str, ProjectStatus]:
-        scorer, statuses = self.scorer.in_outline(schedule_only=False), dict[str, ProjectStatus]()
+        scorer, statuses = self.scorer.in_outline(), dict[str, ProjectStatus]()
         for start in range(0, len(projects), _SCORING_BATCH):
             with self._lock:
                 statuses |= scorer.score(projects[start : start + _SCORING_BATCH], time)

@@ -90,10 +90,13 @@ def gather(project: "Project", scorer: "Scorer", now: datetime, query: GateQuery
             detail.late_suites = _late_suites(detail.health, query, health)
             detail.waiting = bool(detail.late_suites)
     if query.milestone:
-        history, moment = scorer.delivery.history(project), project.moment(now)
-        detail.milestone = key = history.find(query.milestone, moment)
-        version = history.version_at(key, moment)
-        detail.ids, detail.max_open_bugs = history.ids(key), version.event.max_open_bugs if version else None
+        history = scorer.delivery.history(project)
+        found = history.find(query.milestone, project.moment(now))
+        detail.milestone, detail.ids, detail.max_open_bugs = (
+            found.id,
+            history.ids(found.id),
+            found.max_open_bugs,
+        )
         issues = (each for _, each in sorted(project.backlog.open_issues.items()))
         detail.open_issues = [each for each in issues if set(each.milestones or ()) & set(detail.ids)]
     return detail

@@ -32,13 +32,13 @@ class Backlog:
     def __init__(self) -> None:
         self.issues: dict[str, list[Issue]] = {}
         self.milestones: dict[str, list[Milestone]] = {}
-        # Each team's part of each milestone, and each team's issues as they were first done.
-        self.ledgers: defaultdict[str, defaultdict[str | None, Ledger]] = defaultdict(_ledgers)
-        self.throughput = _ledgers()
+        # One for each milestone, and one of all issues as they were first done.
+        self.ledgers: defaultdict[str, Ledger] = defaultdict(Ledger)
+        self.throughput = Ledger()
         # The last versions of the open issues that are in a milestone, and those of them that are blocked.
         self.open_issues: dict[str, Issue] = {}
         self.blocked: dict[str, Issue] = {}
-        self.first_event = NEVER
+        self.first_event, self.last_event = NEVER, DAWN
         self.reports = BugReports(self.issues)
         self.revision = 0
         self.milestone_revision = 0
@@ -151,10 +151,10 @@ class Backlog:
             return DAWN
         return min((self._earliest_changes[-step] for step in range(1, behind + 1)), default=NEVER)
 
-    def median_estimate(self, time: datetime) -> float | None:
+    def estimates(self) -> Estimates:
         if self._estimates is None:
             self._estimates = Estimates(self.issues.values())
-        return self._estimates.median(time)
+        return self._estimates.settle()
 
     def doubts(self) -> Doubts:
         self.settle()
@@ -177,9 +177,9 @@ class Backlog:
                 fragments.thin(kept, cutoff)
                 self._unsettled.add(key)
         self.settle()
-        for teams in (*self.ledgers.values(), self.throughput):
-            for ledger in teams.values():
-                ledger.tidy()
+        for whole in (*self.ledgers.values(), self.throughput):
+            for ledger in (whole, *whole.teams().values()):
+                ledger.settle()
 
     def _add_fragment(self, issue: Issue) -> bool:
         if issue.id not in self._fragments:
@@ -189,7 +189,7 @@ class Backlog:
                 return False
         for milestone in issue.milestones or ():
             if milestone not in self.ledgers:
-                self.ledgers[milestone] = _ledgers()
+                self.ledgers[milestone] = Ledger()
         fragments = self._fragments_of(issue.id)
         return insert_version(fragments.partial if issue.partial else fragments.full, issue)
 
@@ -250,6 +250,8 @@ class Backlog:
             self._doubts.post(before, after, sign)
         if before is None and time < self.first_event:
             self.first_event = time
+        if time > self.last_event:
+            self.last_event = time
         if stage == "done":
             self._book_throughput(history, index, sign)
         if not held and not after.milestones:
@@ -257,7 +259,7 @@ class Backlog:
         if before is not None and stays and before.team == after.team:
             change = _change(before, was, after, stage)
             for milestone in held or ():
-                self.ledgers[milestone][after.team].post(time, change if sign > 0 else -change)
+                self.ledgers[milestone].post(after.team, time, change if sign > 0 else -change)
             return
         for milestone in held or ():
             assert before is not None
@@ -266,7 +268,7 @@ class Backlog:
                 change = _change(before, was, after, stage) - _entry(after, stage)
             else:
                 change = _change(before, was, after, "moved" if was in OPEN and stage in OPEN else "absent")
-            self.ledgers[milestone][before.team].post(time, change * sign)
+            self.ledgers[milestone].post(before.team, time, change * sign)
         for milestone in after.milestones or ():
             is_new = milestone not in (held or ())
             change = _entry(after, stage, is_new * (JOINED + (stage != was and stage in _BUSY) * WORKED))
@@ -274,8 +276,8 @@ class Backlog:
                 change += charge(0, after.spent_hours, "opening_hours")
             elif is_new and index > 1 and (gone := _moved_out(history, index, milestone)):
                 back = step("moved", gone[1].points, None, "absent", None, None)
-                self.ledgers[milestone][gone[0].team].post(time, back * sign)
-            self.ledgers[milestone][after.team].post(time, change if sign > 0 else -change)
+                self.ledgers[milestone].post(gone[0].team, time, back * sign)
+            self.ledgers[milestone].post(after.team, time, change if sign > 0 else -change)
 
     def _book_throughput(self, history: list[Issue], index: int, sign: int) -> None:
         """An issue counts when it is first done, and then only its hours do."""
@@ -288,11 +290,7 @@ class Backlog:
         else:
             change = _entry(done, "done")
         if change:
-            self.throughput[done.team].post(done.time, change if sign > 0 else -change)
-
-
-def _ledgers() -> defaultdict[str | None, Ledger]:
-    return defaultdict(Ledger)
+            self.throughput.post(done.team, done.time, change if sign > 0 else -change)
 
 
 def _entry(issue: Issue, stage: Stage, counters: int = 0) -> int:

@@ -1,93 +1,45 @@
 """What a milestone held, or a team had done, at any past time.
 
-All of its totals are fields of one integer, so a change is one exact addition, in any order.
+All of its totals are fields of one integer, so a change is one exact addition, in any order. The bytes of
+that integer are a row that NumPy can read.
 """
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from functools import lru_cache
-from itertools import accumulate
-from operator import lt
-from typing import Literal, NamedTuple
+from itertools import accumulate, chain
+from operator import lt, sub
+from typing import Literal, Self
 
 # An issue that was taken out while it was open has moved.
 Stage = Literal["absent", "todo", "doing", "reopened", "done", "dropped", "moved"]
 
-_UNIT = 10**9
-_AMOUNT_BITS, _COUNT_BITS = 100, 30
-_STRIDE = 8
-
-
-class Totals(NamedTuple):
-    """Those that most changes touch come first, which keeps the integers short."""
-
+COUNTS = (
     # Issues that were begun, finished or worked on, and those that joined. Neither ever falls.
-    work: int
-    joined: int
-    open_issues: int
-    done_issues: int
-    open_unestimated: int
-    done_unestimated: int
-    open_points: float
-    done_points: float
+    *("work", "joined"),
+    *("open_issues", "done_issues", "dropped_issues", "moved_issues", "open_bugs", "done_bugs"),
+    *("open_unestimated", "done_unestimated", "dropped_unestimated", "moved_unestimated"),
     # These are among the open ones.
-    doing_unestimated: int
-    doing_points: float
-    open_bugs: int
-    done_bugs: int
-    hour_reports: int
-    done_hours: float
-    # Hours that issues already had when first seen, and their growth since.
-    opening_hours: float
-    reopened_unestimated: int
-    reopened_points: float
-    dropped_issues: int
-    dropped_unestimated: int
-    dropped_points: float
-    moved_issues: int
-    moved_unestimated: int
-    moved_points: float
-    added_hours: float
-
-    @property
-    def held_issues(self) -> int:
-        """With those that were cut, so a further cut does not change it."""
-        return self.open_issues + self.done_issues + self.dropped_issues + self.moved_issues
-
-
-_IS_AMOUNT = [kind is float for kind in Totals.__annotations__.values()]
-_WIDTHS = [_AMOUNT_BITS if is_amount else _COUNT_BITS for is_amount in _IS_AMOUNT]
-_SHIFTS = dict(zip(Totals._fields, accumulate(_WIDTHS, initial=0), strict=False))
-_COUNT, _AMOUNT = (1 << _COUNT_BITS) - 1, (1 << _AMOUNT_BITS) - 1
-_LAYOUT = [
-    (shift, _AMOUNT if is_amount else _COUNT, is_amount)
-    for shift, is_amount in zip(_SHIFTS.values(), _IS_AMOUNT, strict=True)
-]
-# The last field alone may be negative, so it is not masked.
-_LAYOUT[-1] = (_SHIFTS["added_hours"], -1, True)
-# Masking before shifting spares a copy of the whole integer.
-_COUNT_MASKS = {field: _COUNT << shift for field, shift in _SHIFTS.items()}
+    *("doing_unestimated", "reopened_unestimated"),
+    "hour_reports",
+)
+AMOUNTS = (
+    *("open_points", "done_points", "doing_points", "reopened_points", "dropped_points", "moved_points"),
+    # Hours that issues already had when first seen, and their growth since. Only the last may be negative.
+    *("done_hours", "opening_hours", "added_hours"),
+)
+UNIT = 10**9
+# In bytes.
+OFFSETS = dict(
+    zip((*COUNTS, *AMOUNTS), accumulate([0, *[4] * len(COUNTS), *[12] * len(AMOUNTS)]), strict=False)
+)
+ROW_BYTES = OFFSETS[AMOUNTS[-1]] + 12
+_SHIFTS = {field: 8 * offset for field, offset in OFFSETS.items()}
 WORKED, JOINED = 1 << _SHIFTS["work"], 1 << _SHIFTS["joined"]
-
-
-@lru_cache(maxsize=4096)
-def unpack(packed: int) -> Totals:
-    return Totals._make(
-        [
-            (packed >> shift & mask) / _UNIT if is_amount else packed >> shift & mask
-            for shift, mask, is_amount in _LAYOUT
-        ]
-    )
-
-
-def count(packed: int, field: str) -> int:
-    """One of the counts, for less than `unpack` costs."""
-    return (packed & _COUNT_MASKS[field]) >> _SHIFTS[field]
-
-
-def amount(packed: int, field: str) -> float:
-    return (packed >> _SHIFTS[field] & _AMOUNT) / _UNIT
+# In place of the only team that has posted.
+_NOBODY, _SEVERAL = object(), object()
 
 
 @lru_cache(maxsize=8192)
@@ -108,7 +60,7 @@ def _share(stage: Stage, points: float | None, kind: str | None) -> int:
     if stage == "absent":
         return 0
     side = "open" if stage in ("todo", "doing", "reopened") else stage
-    measure, size = ("unestimated", 1) if points is None else ("points", round(max(points, 0) * _UNIT))
+    measure, size = ("unestimated", 1) if points is None else ("points", round(max(points, 0) * UNIT))
     packed = 1 << _SHIFTS[f"{side}_issues"] | size << _SHIFTS[f"{side}_{measure}"]
     if kind == "bug" and side in ("open", "done"):
         packed |= 1 << _SHIFTS[f"{side}_bugs"]
@@ -118,81 +70,89 @@ def _share(stage: Stage, points: float | None, kind: str | None) -> int:
 @lru_cache(maxsize=4096)
 def charge(before: float, after: float, field: Literal["opening_hours", "added_hours", "done_hours"]) -> int:
     """What a change in an issue's hours adds."""
-    change = round(after * _UNIT) - round(before * _UNIT) << _SHIFTS[field]
+    change = round(after * UNIT) - round(before * UNIT) << _SHIFTS[field]
     return change if field == "done_hours" else change + (1 << _SHIFTS["hour_reports"])
 
 
+def as_rows(totals: Iterator[int]) -> bytes:
+    return b"".join([each.to_bytes(ROW_BYTES, "little", signed=True) for each in totals])
+
+
+def from_row(rows: bytes | bytearray, index: int) -> int:
+    return int.from_bytes(rows[index * ROW_BYTES : (index + 1) * ROW_BYTES], "little", signed=True)
+
+
 class Ledger:
-    __slots__ = ("_changes", "_ordered", "_sums", "_times", "_total", "revision")
+    """Call `settle` before reading it."""
+
+    __slots__ = ("_only_team", "_posts", "_teams", "revision", "rows", "times")
 
     def __init__(self) -> None:
         self.revision = 0
-        self._times: list[datetime] = []
-        self._changes: list[int] = []
-        self._ordered = 0  # So many entries are in order, with one for each time and none empty.
-        self._sums = [0]  # The total before every `_STRIDE`th entry.
-        self._total = 0  # Of the ordered entries, since most questions are about the present.
+        # The second of each change, in order, and the totals after it.
+        self.times, self.rows = array("d"), bytearray()
+        # Times and changes in turn.
+        self._posts: list[datetime | int] = []
+        self._only_team: object = _NOBODY
+        self._teams: dict[str | None, Ledger] | None = None
 
-    def post(self, time: datetime, change: int) -> None:
-        self.revision += 1
-        self._times.append(time)
-        self._changes.append(change)
+    @classmethod
+    def of_teams(cls, teams: Mapping[str | None, "Ledger"]) -> Self:
+        whole = cls()
+        whole._only_team, whole._teams = _SEVERAL, dict(teams)
+        if entries := list(chain.from_iterable(each.settle()._entries(0) for each in teams.values())):
+            whole._enter(*map(list, zip(*entries, strict=True)))
+        whole.revision = sum(each.revision for each in teams.values())
+        return whole
 
-    def at(self, time: datetime) -> int:
-        """The packed totals, counting what happened at `time` itself."""
-        times = self._times
-        if self._ordered != len(times):
-            self.tidy()
-        if not times or time >= times[-1]:
-            return self._total
-        entries = bisect_right(times, time)
-        block = entries // _STRIDE
-        return sum(self._changes[block * _STRIDE : entries], self._sums[block])
+    def post(self, team: str | None, time: datetime, change: int) -> None:
+        if team != self._only_team:
+            self._post_to_team(team, time, change)
+        self._posts += time, change
 
-    def first_time(self) -> datetime | None:
-        self.tidy()
-        return self._times[0] if self._times else None
+    def teams(self) -> Mapping[str | None, "Ledger"]:
+        """Each team's part."""
+        if self._only_team is None or isinstance(self._only_team, str):
+            return {self._only_team: self}
+        return self._teams or {}
 
-    def last_change(self, time: datetime) -> datetime | None:
-        """The latest one up to `time`."""
-        if self._ordered != len(self._times):
-            self.tidy()
-        entries = bisect_right(self._times, time)
-        return self._times[entries - 1] if entries else None
+    def settle(self) -> Self:
+        if posts := self._posts:
+            self._enter(list(map(datetime.timestamp, posts[::2])), posts[1::2])  # type: ignore[arg-type]
+            posts.clear()
+        return self
 
-    def reached(self, field: str, value: int) -> datetime | None:
-        """When a count that never falls first had this value, which is at least 1."""
-        self.tidy()
-        masked, value = _COUNT_MASKS[field].__and__, value << _SHIFTS[field]
-        block = bisect_left(self._sums, value, key=masked) - 1
-        packed = self._sums[block]
-        for index in range(block * _STRIDE, len(self._times)):
-            packed += self._changes[index]
-            if masked(packed) >= value:
-                return self._times[index]
-        return None
-
-    def back_from(self, time: datetime) -> Iterator[tuple[datetime, int]]:
-        """Each change up to `time`, latest first, with the totals just before it."""
-        packed = self.at(time)
-        for index in reversed(range(bisect_right(self._times, time))):
-            packed -= self._changes[index]
-            yield self._times[index], packed
-
-    def tidy(self) -> None:
-        times, changes, sums = self._times, self._changes, self._sums
-        if self._ordered == len(times):
+    def _post_to_team(self, team: str | None, time: datetime, change: int) -> None:
+        if self._only_team is _NOBODY:
+            self._only_team = team
             return
-        first = bisect_left(times, min(times[self._ordered :]), hi=self._ordered)
-        if not (all(map(lt, times[first:], times[first + 1 :])) and all(changes[first:])):
-            merged: dict[datetime, int] = {}
-            for time, change in zip(times[first:], changes[first:], strict=True):
+        if self._teams is None:
+            own = Ledger()
+            own.times, own.rows, own._posts = self.times[:], self.rows[:], self._posts[:]
+            own.revision, own._only_team = self.revision, self._only_team
+            self._teams, self._only_team = dict.fromkeys(self.teams(), own), _SEVERAL
+        if team not in self._teams:
+            self._teams[team] = Ledger()
+        self._teams[team].post(team, time, change)
+
+    def _enter(self, times: list[float], changes: list[int]) -> None:
+        """A late change rewrites the rows after it."""
+        self.revision += 1
+        first = bisect_left(self.times, min(times))
+        if first < len(self.times) or not (all(map(lt, times, times[1:])) and all(changes)):
+            merged = dict(self._entries(first))
+            for time, change in zip(times, changes, strict=True):
                 merged[time] = merged[time] + change if time in merged else change
-            kept = sorted([time for time, change in merged.items() if change])
-            times[first:] = kept
-            changes[first:] = [merged[time] for time in kept]
-        self._ordered = len(times)
-        del sums[first // _STRIDE + 1 :]
-        for end in range(len(sums) * _STRIDE, len(times) + 1, _STRIDE):
-            sums.append(sum(changes[end - _STRIDE : end], sums[-1]))
-        self._total = sum(changes[(len(sums) - 1) * _STRIDE :], sums[-1])
+            times = sorted([time for time, change in merged.items() if change])
+            changes = [merged[time] for time in times]
+            del self.times[first:], self.rows[first * ROW_BYTES :]
+        if first and changes:
+            changes[0] += from_row(self.rows, first - 1)
+        self.times.extend(times)
+        self.rows += as_rows(accumulate(changes))
+
+    def _entries(self, first: int) -> Iterator[tuple[float, int]]:
+        totals = [
+            from_row(self.rows, index) if index >= 0 else 0 for index in range(first - 1, len(self.times))
+        ]
+        return zip(self.times[first:], map(sub, totals[1:], totals), strict=True)

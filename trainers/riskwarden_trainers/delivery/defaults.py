@@ -18,7 +18,7 @@ from riskwarden.sources.options import ReadOptions
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.config.success import Calendar
 from riskwarden_schemas.events import Event, Milestone
-from riskwarden_trainers.delivery.examples import Examples, histories, read_examples
+from riskwarden_trainers.delivery.examples import Examples, read_examples, read_past
 from riskwarden_trainers.delivery.fitting import fit
 from riskwarden_trainers.delivery.simulation import simulate_teams
 
@@ -115,13 +115,10 @@ def simulated_examples(teams: int, seed: int) -> dict[str, Examples]:
         # Some fall on the start itself, where a forecast rests on plan and history alone.
         return [max(random.uniform(-0.12, 1), 0) for _ in range(4)]
 
-    projects = (
-        each
-        for sprints in (False, True)
-        for events in simulate_teams(teams, seed, sprints=sprints)
-        for each in histories(events, EVERY_DAY)
+    simulated = (
+        events for sprints in (False, True) for events in simulate_teams(teams, seed, sprints=sprints)
     )
-    return read_examples(projects, shares, _LONG_AFTER)
+    return read_examples(read_past(simulated, EVERY_DAY), shares, _LONG_AFTER)
 
 
 def build_defaults(folder: Path, seed: int) -> None:
@@ -131,7 +128,7 @@ def build_defaults(folder: Path, seed: int) -> None:
 def _read_organisation(file: Path, folder: str) -> dict[str, Examples]:
     def read(events: Sequence[Event]) -> dict[str, Examples]:
         calendar = EVERY_DAY if folder == "sprints" else WEEKDAYS
-        return read_examples(histories(events, calendar), lambda: CHECKPOINTS, _LONG_AFTER)
+        return read_examples(read_past([events], calendar), lambda: CHECKPOINTS, _LONG_AFTER)
 
     events = with_bug_limits(read_events(file))
     found = read(events)

@@ -3,25 +3,22 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
-from datetime import datetime, timedelta
-from typing import Self
+from datetime import datetime
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from riskwarden.forecasts.delivery import networks
 from riskwarden.forecasts.delivery.backtest.schedules import concluded
-from riskwarden.forecasts.delivery.calendar import WorkingTime
+from riskwarden.forecasts.delivery.calendar import DAY, HOUR, NEVER, SECOND, WorkingTime, micros
+from riskwarden.forecasts.delivery.columns import Array, Indexes, spread
 from riskwarden.forecasts.delivery.flow import past_periods
+from riskwarden.forecasts.delivery.histories import Histories
 from riskwarden.forecasts.delivery.history import MilestoneHistory
-from riskwarden.forecasts.delivery.inputs.columns import Array
-from riskwarden.forecasts.delivery.inputs.finish import FinishInputs
-from riskwarden.forecasts.delivery.inputs.flow import flow_inputs
-from riskwarden.forecasts.delivery.inputs.hours import HoursInputs
-from riskwarden.forecasts.delivery.inputs.quality import quality_inputs
-from riskwarden.forecasts.delivery.inputs.sprints import SprintInputs
+from riskwarden.forecasts.delivery.judged import Judged
 from riskwarden.forecasts.delivery.learning import checkpoints, was_cut_short
-from riskwarden.forecasts.delivery.progress import Progress, read_progress
-from riskwarden.forecasts.delivery.snapshots import Moment, Snapshot
+from riskwarden.forecasts.delivery.progress import Progress, progress_at
+from riskwarden.forecasts.delivery.snapshots import Snapshots
 from riskwarden.replay import fold_until
 from riskwarden_schemas.events import Event
 
@@ -57,117 +54,103 @@ class Examples:
         )
 
 
-def histories(events: Sequence[Event], calendar: WorkingTime) -> Iterator[tuple[MilestoneHistory, datetime]]:
-    """Each project, with its last event's time."""
-    for _, project in sorted(fold_until(events, max(event.time for event in events)).projects.items()):
-        history = MilestoneHistory(project.backlog, calendar)
-        history.refresh()
-        if last := project.last_event.get("tracker"):
-            yield history, last
+class Past(NamedTuple):
+    """Projects that have a tracker, with their last events' times."""
+
+    histories: Histories
+    names: list[str]
+    last: Array
 
 
-def read_examples(
-    projects: Iterable[tuple[MilestoneHistory, datetime]],
-    shares: Callable[[], Sequence[float]],
-    now: datetime,
-) -> dict[str, Examples]:
+def read_past(organisations: Iterable[Sequence[Event]], calendar: WorkingTime) -> Past:
+    projects = [
+        project
+        for events in organisations
+        for _, project in sorted(fold_until(events, max(event.time for event in events)).projects.items())
+        if "tracker" in project.last_event
+    ]
+    histories = Histories([MilestoneHistory(each.backlog, calendar) for each in projects], calendar)
+    last = np.array([micros(each.last_event["tracker"]) for each in projects])
+    return Past(histories, [each.name for each in projects], last)
+
+
+def read_examples(past: Past, shares: Callable[[], Sequence[float]], now: datetime) -> dict[str, Examples]:
     """By network. `shares` gives each sprint's moments in turn."""
     found: defaultdict[str, list[Examples]] = defaultdict(list)
-    for history, last in projects:
-        sprints = [
-            (snapshot, final)
-            for final in concluded(history, last, now)
-            if final.version.is_timeboxed
-            for _, snapshot in checkpoints(history, final, shares(), in_full=True)
-            if snapshot.sprint
-        ]
-        for name, examples in (
-            *_of_milestones(sprints),
-            *_of_milestones(_releases(history, last, now)),
-            *_of_flow(history, last),
-        ):
+    for name, examples in (
+        *_of_sprints(past, shares, micros(now)),
+        *_of_releases(past, micros(now)),
+        _of_flow(past),
+    ):
+        if len(examples):
             found[name].append(examples)
     return {name: Examples.join(parts) for name, parts in found.items()}
 
 
-def _releases(history: MilestoneHistory, last: datetime, now: datetime) -> list[tuple[Snapshot, Progress]]:
-    found = []
-    for first, _, key in history.spans():
-        version = history.version_at(key, last)
-        final = version and read_progress(history, key, version, max(last, now))
-        if not final or not final.finish or final.state != "finished" or was_cut_short(history, final):
-            continue
-        for age in _AGES:
-            time = first + timedelta(days=age, hours=5)
-            snapshot = Moment(history, time).snapshot(key) if time < final.finish else None
-            if snapshot and len(snapshot.parts) == 1:
-                found.append((snapshot, final))
-    return found
-
-
-def _of_milestones(pairs: Sequence[tuple[Snapshot, Progress]]) -> Iterator[tuple[str, Examples]]:
-    """The pairs are all of sprints, or all of other milestones."""
-    if not pairs:
+def _of_sprints(
+    past: Past, shares: Callable[[], Sequence[float]], now: float
+) -> Iterator[tuple[str, Examples]]:
+    histories = past.histories
+    versions = concluded(histories, past.last, now)
+    finals = histories.shared(Judged).finals(versions[histories.terms.is_timeboxed[versions]])
+    if not len(finals.time):
         return
-    snapshots, finals = zip(*pairs, strict=True)
-    ends = [it.version.deadline if it.version.is_timeboxed else it.finish or it.time for it in finals]
-    times = np.array(
-        [[it.progress.time.timestamp(), end.timestamp()] for it, end in zip(snapshots, ends, strict=True)]
-    )
+    moments = np.array([shares() for _ in finals.time])
+    chosen, progress = checkpoints(histories, finals.terms, moments)
+    kept = Snapshots(progress).sprints
+    if len(kept):
+        snapshots, finals = Snapshots(progress[kept]), finals[chosen[kept] // moments.shape[1]]
+        rows, every = snapshots.sprint_inputs.as_due[:, 0], np.arange(len(kept))
+        yield networks.SPRINT, _examples(rows, finals.met * 1.0, snapshots.progress, finals, every)
+        yield from _of_other_aims(snapshots, finals)
 
-    def examples(rows: Array, outcomes: Sequence[float], chosen: Sequence[int]) -> Examples:
-        return Examples(rows, np.array(outcomes, dtype=float), np.ones(len(rows)), *times[list(chosen)].T)
 
-    every = range(len(pairs))
-    if snapshots[0].sprint:
-        sprints = SprintInputs(*zip(*[it.sprint for it in snapshots if it.sprint], strict=True))
-        needed, reach = sprints.days_at_pace(), sprints.reach()
-        yield networks.SPRINT, examples(sprints.rows(sprints.left)[:, 0], [it.met for it in finals], every)
-    else:
-        inputs, position = (
-            FinishInputs([it.parts[0] for it in snapshots]),
-            snapshots[0].moment.history.calendar.position,
-        )
-        needed, reach = inputs.days, np.full(len(pairs), np.inf)
-        days = np.array(
-            [position(end) - position(it.progress.time) for it, end in zip(snapshots, ends, strict=True)]
-        )
-        yield networks.FINISH, examples(inputs.rows, (days - inputs.wait).clip(0).tolist(), every)
-    if paid := [(index, it.costs) for index, it in enumerate(snapshots) if it.costs and finals[index].spent]:
-        hours = HoursInputs([costs for _, costs in paid], reach[[index for index, _ in paid]])
-        rest = (np.array([finals[index].spent for index, _ in paid]) - hours.spent).clip(0) / hours.base
-        yield networks.HOURS, examples(hours.rows, rest.tolist(), [index for index, _ in paid])
+def _of_releases(past: Past, now: float) -> Iterator[tuple[str, Examples]]:
+    histories, spans = past.histories, past.histories.spans
+    known, terms = histories.version_at(spans.milestone, past.last[spans.project])
+    finals = Progress(histories, terms, np.maximum(past.last[terms.project], now))
+    is_whole = finals.is_finished & (finals.finish < NEVER) & ~was_cut_short(finals)
+    times = spans.first[known, None] + np.array(_AGES) * DAY + 5 * HOUR
+    owner, age = (is_whole[:, None] & (times < finals.finish[:, None])).nonzero()
+    chosen, progress = progress_at(histories, terms.milestone[owner], times[owner, age])
+    every = Snapshots(progress)
+    if len(every.releases) and len(kept := every.releases[np.bincount(every.parts.owner) == 1]):
+        snapshots, finals = Snapshots(progress[kept]), finals[owner[chosen[kept]]]
+        start, end = histories.calendar.position(np.array([snapshots.progress.time, finals.finish]))
+        inputs, days = snapshots.finish_inputs, (end - start - snapshots.finish_inputs.wait).clip(0)
+        yield networks.FINISH, _examples(inputs.rows, days, snapshots.progress, finals, snapshots.releases)
+        yield from _of_other_aims(snapshots, finals)
+
+
+def _of_other_aims(snapshots: Snapshots, finals: Progress) -> Iterator[tuple[str, Examples]]:
+    progress, terms, limited = snapshots.progress, finals.terms, snapshots.limited
+    if len(paid := snapshots.spending[finals.spent[snapshots.spending] > 0]):
+        hours = snapshots.hours_inputs(paid)
+        rest = (finals.spent[paid] - hours.spent).clip(0) / hours.base
+        yield networks.HOURS, _examples(hours.rows, rest, progress, finals, paid)
     # Being on time settles a scope goal's bugs, so the classifier is asked only about the others.
-    settled = [it.met and it.version.due and not it.version.is_timeboxed for it in finals]
-    if limited := [(index, it.bugs) for index, it in enumerate(snapshots) if it.bugs and not settled[index]]:
-        chosen = [index for index, _ in limited]
-        met = [(finals[index].bugs_at_deadline or 0) <= bugs.limit for index, bugs in limited]
+    is_asked = ~(finals.met & terms.is_dated & ~terms.is_timeboxed)[limited]
+    if is_asked.any():
+        met = 1.0 - (finals.bugs_at_deadline > progress.terms.bug_limit)[limited[is_asked]]
         yield (
             networks.QUALITY,
-            examples(quality_inputs([bugs for _, bugs in limited], needed[chosen]), met, chosen),
+            _examples(snapshots.quality_inputs()[is_asked], met, progress, finals, limited[is_asked]),
         )
 
 
-def _of_flow(history: MilestoneHistory, last: datetime) -> Iterator[tuple[str, Examples]]:
-    calendar = history.calendar
-    weeks = range(calendar.week_of(min(history.backlog.first_event, last)) + 1, calendar.week_of(last))
-    periods = [
-        (week, *period)
-        for week in weeks
-        if week + (length := _FLOW_WEEKS[week % len(_FLOW_WEEKS)]) <= weeks.stop
-        for period in past_periods(history, [week], length)
-    ]
-    if periods:
-        firsts, throughputs, days, done = zip(*periods, strict=True)
-        times = np.array([calendar.week_start(week).timestamp() for week in firsts])
-        ends = times + np.array(days) / calendar.week * 7 * 86400
-        yield (
-            networks.FLOW,
-            Examples(
-                flow_inputs(throughputs, np.array(days)),
-                np.array(done, dtype=float),
-                np.ones(len(days)),
-                times,
-                ends,
-            ),
-        )
+def _examples(
+    rows: Array, outcomes: Array, progress: Progress, finals: Progress, chosen: Indexes
+) -> Examples:
+    ends = np.where(finals.terms.is_timeboxed, finals.terms.deadline, finals.finish)
+    return Examples(rows, outcomes, np.ones(len(rows)), progress.time[chosen] / SECOND, ends[chosen] / SECOND)
+
+
+def _of_flow(past: Past) -> tuple[str, Examples]:
+    histories, calendar = past.histories, past.histories.calendar
+    first, last = calendar.week_of(np.array([np.minimum(histories.first_event, past.last), past.last]))
+    project, week = spread(first + 1, last)
+    length = np.array(_FLOW_WEEKS)[week % len(_FLOW_WEEKS)]
+    project, week, length = (each[week + length <= last[project]] for each in (project, week, length))
+    chosen, rows, done = past_periods(histories, project, week, length)
+    times = calendar.week_start(week[chosen]) / SECOND
+    return networks.FLOW, Examples(rows, done, np.ones(len(done)), times, times + length[chosen] * 7 * 86400)

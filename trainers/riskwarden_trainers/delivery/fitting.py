@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 from sklearn.linear_model import GammaRegressor, LinearRegression, LogisticRegression, Ridge
 
+from riskwarden.forecasts.delivery.columns import Array, sigmoid
 from riskwarden.forecasts.delivery.inputs import finish, flow, hours, quality, sprints
-from riskwarden.forecasts.delivery.inputs.columns import Array, sigmoid
 from riskwarden.forecasts.delivery.mixture import WIDTH, MixtureSettings
 from riskwarden.forecasts.delivery.networks import FEATURES, FINISH, FLOW, HOURS, QUALITY, SPRINT
 from riskwarden.forecasts.delivery.posterior import Prior

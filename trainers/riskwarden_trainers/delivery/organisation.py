@@ -12,11 +12,9 @@ from msgspec import Struct
 
 from riskwarden.errors import InputError
 from riskwarden.forecasts.delivery.backtest.schedules import concluded
-from riskwarden.forecasts.delivery.calendar import WorkingTime
-from riskwarden.forecasts.delivery.hindsight import past_checkpoints
-from riskwarden.forecasts.delivery.history import MilestoneHistory
-from riskwarden.forecasts.delivery.inputs.columns import sigmoid
-from riskwarden.forecasts.delivery.learning import CHECKPOINTS
+from riskwarden.forecasts.delivery.calendar import WorkingTime, datetimes, micros
+from riskwarden.forecasts.delivery.columns import known, pieces, sigmoid
+from riskwarden.forecasts.delivery.learning import CHECKPOINTS, checkpoints
 from riskwarden.forecasts.delivery.mixture import UNCORRECTED, Mixture, quantiles
 from riskwarden.forecasts.delivery.networks import (
     FEATURES,
@@ -27,16 +25,17 @@ from riskwarden.forecasts.delivery.networks import (
     Networks,
     log_odds,
 )
-from riskwarden.forecasts.delivery.predictor import Predictor, outcome
-from riskwarden.forecasts.delivery.progress import read_progress
+from riskwarden.forecasts.delivery.predictor import Predictor, outcomes
+from riskwarden.forecasts.delivery.progress import Progress
 from riskwarden.forecasts.delivery.scores import score_forecasts
+from riskwarden.forecasts.delivery.snapshots import Snapshots
 from riskwarden.forecasts.models import Models
 from riskwarden.sources.files import read_files
 from riskwarden.sources.options import ReadOptions
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.status.milestones import Objective, Success
 from riskwarden_trainers.delivery.defaults import simulated_examples
-from riskwarden_trainers.delivery.examples import Examples, histories, read_examples
+from riskwarden_trainers.delivery.examples import Examples, Past, read_examples, read_past
 from riskwarden_trainers.delivery.fitting import DESIGNS, fit
 
 LEAST_MILESTONES = 10
@@ -90,8 +89,7 @@ class LearningReport(Struct, kw_only=True):
 
 
 class _Ended(NamedTuple):
-    project: int
-    key: str
+    version: int
     end: datetime
     outcome: Success
 
@@ -101,19 +99,13 @@ class _Learner:
         self._now, self._seed, self._default = datetime.now(UTC), seed, Models()
         self._events = read_files(files, ReadOptions(config, self._now))
         self._calendar = WorkingTime(config.calendar)
-        projects = self._projects()
-        self._examples = read_examples(projects, lambda: CHECKPOINTS, self._now)
+        histories, _, last = past = self._past()
+        self._examples = read_examples(past, lambda: CHECKPOINTS, self._now)
         self._simulated: dict[str, Examples] = {}
-        self.ended = [
-            _Ended(
-                index,
-                it.key,
-                it.version.deadline,
-                outcome(read_progress(history, it.key, it.version, self._now)),
-            )
-            for index, (history, last) in enumerate(projects)
-            for it in concluded(history, last, self._now)
-        ]
+        terms = histories.terms[concluded(histories, last, micros(self._now))]
+        it = outcomes(Progress(histories, terms, np.full(len(terms.version), micros(self._now))))
+        successes = map(Success, *known(np.array([it.schedule, it.budget, it.quality])))
+        self.ended = list(map(_Ended, terms.version.tolist(), datetimes(terms.deadline), successes))
 
     def learn(
         self, ended: Sequence[_Ended], objective: Objective, out: Path, only_if_better: bool
@@ -139,9 +131,9 @@ class _Learner:
             written=written,
         )
 
-    def _projects(self) -> list[tuple[MilestoneHistory, datetime]]:
+    def _past(self) -> Past:
         """Afresh for each set of networks, since a history remembers what they said."""
-        return list(histories(self._events, self._calendar)) if self._events else []
+        return read_past([self._events] if self._events else [], self._calendar)
 
     def _train(self, objective: Objective, until: datetime, out: Path, scores: dict[str, float]) -> None:
         self._simulated = self._simulated or simulated_examples(_DEFAULT_TEAMS, self._seed)
@@ -170,28 +162,26 @@ class _Learner:
         self, models: Models, ended: Sequence[_Ended], objective: Objective, split: datetime
     ) -> tuple[int, float]:
         """The milestones and the Brier score of what the agent would have published from `split` on."""
-        outcomes = {each[:2]: getattr(each.outcome, objective) for each in ended}
-        later = [
-            ((index, final.key), snapshot)
-            for index, (history, last) in enumerate(self._projects())
-            for final, _, snapshot in past_checkpoints(
-                history, concluded(history, last, self._now), CHECKPOINTS, in_full=True
-            )
-            if split <= snapshot.progress.time < snapshot.progress.version.deadline
-            and (index, final.key) in outcomes
-        ]
-        forecasts = Predictor(Networks(models)).forecast([snapshot for _, snapshot in later])
+        histories, predictor = self._past().histories, Predictor(Networks(models))
+        finals = histories.terms[np.array([each.version for each in ended])]
+        chosen, progress = checkpoints(histories, finals, CHECKPOINTS)
+        (later,) = ((progress.time >= micros(split)) & ~progress.is_past_deadline).nonzero()
         said = [
-            (key, chance)
-            for (key, _), it in zip(later, forecasts, strict=True)
-            if (chance := getattr(it.success, objective)) is not None
+            (index, chance)
+            for each in (later[piece] for piece in pieces(len(later)))
+            for index, chance in zip(
+                (chosen[each] // len(CHECKPOINTS)).tolist(),
+                known(getattr(predictor.forecast(Snapshots(progress[each])), objective)),
+                strict=True,
+            )
+            if chance is not None
         ]
         if not said:
             raise InputError(
                 f"nothing can be learnt, as no {objective} forecast after {split:%Y-%m-%d} is left to test on"
             )
         return len(dict(said)), score_forecasts(
-            [chance for _, chance in said], [outcomes[key] for key, _ in said]
+            [chance for _, chance in said], [getattr(ended[index].outcome, objective) for index, _ in said]
         ).brier
 
 

@@ -51,6 +51,6 @@ def _from_files(question: Question, query: DigestQuery) -> Digest:
     def pasts(names: list[str]) -> dict[str, ProjectStatus | None]:
         projects = fold_until(events, since).projects
         existed = [projects[name] for name in names if name in projects]
-        return dict.fromkeys(names) | scorer.in_outline(schedule_only=False).score(existed, since)
+        return dict.fromkeys(names) | scorer.in_outline().score(existed, since)
 
     return assemble(summarise(statuses, pasts, status.transitions or (), config, since), config, since, now)

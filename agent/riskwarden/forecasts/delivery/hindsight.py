@@ -1,95 +1,76 @@
 """The forecasts that were due for past moments, made again from what was known then."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
-from itertools import islice
+from collections.abc import Sequence
 
-from riskwarden.forecasts.delivery.history import MilestoneHistory
-from riskwarden.forecasts.delivery.inputs.sprints import PRECEDENTS
-from riskwarden.forecasts.delivery.learning import CHECKPOINTS, checkpoints
+import numpy as np
+
+from riskwarden.forecasts.delivery.calendar import NEVER, datetimes
+from riskwarden.forecasts.delivery.columns import Array, Indexes, Mask, distinct, pieces, records, sums
+from riskwarden.forecasts.delivery.histories import Histories
+from riskwarden.forecasts.delivery.inputs.precedents import PRECEDENTS
+from riskwarden.forecasts.delivery.judged import Judged
+from riskwarden.forecasts.delivery.learning import checkpoints
 from riskwarden.forecasts.delivery.predictor import Predictor
-from riskwarden.forecasts.delivery.progress import Progress, judged
-from riskwarden.forecasts.delivery.snapshots import Moment, Snapshot
-from riskwarden.forecasts.delivery.statuses import milestone_status
+from riskwarden.forecasts.delivery.progress import Progress, progress_at
+from riskwarden.forecasts.delivery.snapshots import Snapshots
+from riskwarden.forecasts.delivery.statuses import milestone_statuses
 from riskwarden_schemas.status.milestones import BurnUpPoint, PastForecast
 
-TRACK_RECORD_LENGTH = 20
 _STEPS = 60
 
-# How a milestone ended, a share of its time, and where it stood then.
-Checkpoint = tuple[Progress, float, Snapshot]
 
+class Checkpoints:
+    """Judged versions of milestones at shares of their time, with the chance that each was given."""
 
-def past_checkpoints(
-    history: MilestoneHistory, finals: Iterable[Progress], shares: Sequence[float], *, in_full: bool = False
-) -> Iterator[Checkpoint]:
-    return (
-        (final, *each) for final in finals for each in checkpoints(history, final, shares, in_full=in_full)
-    )
+    def __init__(
+        self, predictor: Predictor, histories: Histories, versions: Indexes, shares: Sequence[float]
+    ) -> None:
+        self._histories = histories
+        chosen, self.progress = checkpoints(histories, histories.terms[versions], shares)
+        # Each one's place among the versions.
+        self.owner: Indexes = chosen // len(shares)
+        self.version, self.share = versions[self.owner], np.array(shares)[chosen % len(shares)]
+        chances = [predictor.on_time(self.progress[each]) for each in pieces(len(chosen))]
+        self.chance: Array = np.nan_to_num(np.concatenate([[], *chances]))
+        self.met: Mask = histories.shared(Judged).met[self.version]
+        self.is_decided: Mask = self.progress.is_past_deadline | (self.chance == 0)
+        self.base_rate = _base_rate(histories, self.progress.terms.project, self.progress.time)
 
-
-def past_forecasts(predictor: Predictor, past: Sequence[Checkpoint]) -> list[PastForecast]:
-    chances = predictor.on_time([snapshot for _, _, snapshot in past])
-    return [
-        PastForecast(
-            project=final.version.event.project,
-            milestone=final.key,
-            progress=share,
-            time=snapshot.progress.time,
-            probability=chance or 0,
-            success=final.met,
-            decided=snapshot.progress.time >= snapshot.progress.version.deadline or chance in (None, 0),
-            base_rate=_base_rate(snapshot.moment),
+    def rows(self) -> list[PastForecast]:
+        events = [self._histories.events[each] for each in self.version.tolist()]
+        return records(
+            PastForecast,
+            project=[each.project for each in events],
+            milestone=[each.id for each in events],
+            progress=self.share.tolist(),
+            time=datetimes(self.progress.time),
+            probability=self.chance.tolist(),
+            success=self.met.tolist(),
+            decided=self.is_decided.tolist(),
+            base_rate=self.base_rate.tolist(),
         )
-        for (final, share, snapshot), chance in zip(past, chances, strict=True)
-    ]
 
 
-def recent(moment: Moment) -> list[Progress]:
-    """The milestones that a project's track record is made of, oldest first."""
-    return list(islice(judged(moment.history, moment.time), TRACK_RECORD_LENGTH))[::-1]
-
-
-def recent_forecasts(predictor: Predictor, moment: Moment) -> list[PastForecast]:
-    past = list(past_checkpoints(moment.history, recent(moment), CHECKPOINTS))
-    return [each for each in past_forecasts(predictor, past) if not each.decided]
-
-
-def burn_up(predictor: Predictor, present: Snapshot) -> list[BurnUpPoint]:
+def burn_up(predictor: Predictor, present: Progress) -> list[BurnUpPoint]:
     """One milestone from its start until now, or until its end."""
-    progress, history = present.progress, present.moment.history
-    version, last = progress.version, progress.time
-    if progress.state == "finished":
-        last = min(
-            last,
-            version.deadline
-            if version.is_timeboxed
-            else max(progress.finish or version.deadline, version.start),
-        )
-    first = min(version.start, last)
-    times: list[datetime] = sorted(
-        {first + (last - first) * step / _STEPS for step in range(_STEPS)} - {last}
-    )
-    snapshots = [*filter(None, (Moment(history, time).snapshot(progress.key) for time in times)), present]
-    statuses = map(milestone_status, snapshots, predictor.forecast(snapshots))
+    terms, last = present.terms, present.time
+    if present.is_finished.item():
+        finish = np.maximum(np.where(present.finish < NEVER, present.finish, terms.deadline), terms.start)
+        last = np.minimum(last, np.where(terms.is_timeboxed, terms.deadline, finish))
+    first = np.minimum(terms.start, last)
+    times = np.unique(first + np.rint((last - first) * np.arange(_STEPS) / _STEPS))
+    times = np.append(times[times < last], present.time)
+    _, progress = progress_at(present.histories, terms.milestone.repeat(len(times)), times)
+    statuses = milestone_statuses(snapshots := Snapshots(progress), predictor.forecast(snapshots))
     return [
-        BurnUpPoint(
-            min(snapshot.progress.time, last),
-            it.success.schedule,
-            it.scope_points,
-            it.target_points,
-            it.done_points,
-            it.reasons,
-        )
-        for snapshot, it in zip(snapshots, statuses, strict=True)
+        BurnUpPoint(time, it.success.schedule, it.scope_points, it.target_points, it.done_points, it.reasons)
+        for time, it in zip(datetimes(np.minimum(progress.time, last)), statuses, strict=True)
     ]
 
 
-def _base_rate(moment: Moment) -> float:
-    history = moment.history
-    since = history.period_start(moment.time)
-    rate: float | None = history.recall(("base rate", since))
-    if rate is None:
-        met = [each.met for each in islice(judged(history, since), PRECEDENTS)]
-        rate = history.remember(("base rate", since), since, round((sum(met) + 1) / (len(met) + 2), 4))
-    return rate
+def _base_rate(histories: Histories, project: Indexes, time: Array) -> Array:
+    judged = histories.shared(Judged)
+    first, place = distinct(project, judged.last_turn(project, time))
+    owner, version, _ = judged.latest(project[first], time[first], PRECEDENTS)
+    met, every = sums(owner, judged.met[version], len(first)), np.bincount(owner, minlength=len(first))
+    return np.asarray(((met + 1) / (every + 2)).round(4)[place])

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from riskwarden.forecasts.delivery.inputs.columns import Array, sigmoid
+from riskwarden.forecasts.delivery.columns import Array, sigmoid
 from riskwarden.forecasts.delivery.posterior import Prior, fit_posterior
 from riskwarden.forecasts.models import Models
 

@@ -1,7 +1,7 @@
 """The networks behind the delivery forecasts."""
 
+from riskwarden.forecasts.delivery.columns import Array
 from riskwarden.forecasts.delivery.inputs import finish, flow, hours, quality, sprints
-from riskwarden.forecasts.delivery.inputs.columns import Array
 from riskwarden.forecasts.delivery.mixture import Mixture
 from riskwarden.forecasts.models import Model, Models
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from riskwarden.forecasts.delivery.inputs.columns import Array, sigmoid
+from riskwarden.forecasts.delivery.columns import Array, sigmoid
 
 _LOGISTIC_VARIANCE = np.pi**2 / 3
 _OUTLIER, _UNBOUNDED = 12, 60

@@ -1,173 +1,130 @@
-"""From snapshots to forecasts, in batches."""
+"""From snapshots to forecasts. A chance that is unknown is NaN."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from math import isnan
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from riskwarden.forecasts.delivery.finishes import (
-    MOST,
-    Finish,
-    ReleaseFinishes,
-    SprintFinishes,
-    bounded,
-)
-from riskwarden.forecasts.delivery.inputs.columns import sigmoid
-from riskwarden.forecasts.delivery.inputs.hours import HoursInputs
-from riskwarden.forecasts.delivery.inputs.quality import quality_inputs
-from riskwarden.forecasts.delivery.learning import Corrections, release_corrections
-from riskwarden.forecasts.delivery.mixture import quantiles
+from riskwarden.forecasts.delivery.columns import Array, Indexes, between, sigmoid
+from riskwarden.forecasts.delivery.finishes import MOST, Finishes, ReleaseFinishes, SprintFinishes, bounded
+from riskwarden.forecasts.delivery.mixture import UNCORRECTED, WIDTH, quantiles
 from riskwarden.forecasts.delivery.networks import Networks, log_odds
 from riskwarden.forecasts.delivery.progress import Progress
-from riskwarden.forecasts.delivery.snapshots import Snapshot
-from riskwarden_schemas.status.milestones import Success
+from riskwarden.forecasts.delivery.snapshots import Snapshots
 
 _MOST_IF_MET = 0.999
 _DECIMALS = 4
-# Small enough for the arrays to stay in the processor's cache.
-_BATCH_SIZE = 128
 # Hours still to spend, as multiples of what the open work should cost.
 _MULTIPLES = np.concatenate([[0], np.geomspace(0.02, 50, 80)])
 
 
 @dataclass(slots=True)
-class Forecast:
-    success: Success
-    finish: Finish | None = None
+class Forecasts:
+    schedule: Array
+    budget: Array
+    quality: Array
+    overall: Array
     # P50 and P85 at the end.
-    hours: tuple[float, float] | None = None
+    hours: Array
+    # With the rows that they are for.
+    finishes: list[tuple[Indexes, Finishes]] = field(default_factory=list)
 
 
 class Predictor:
     def __init__(self, networks: Networks) -> None:
         self.networks = networks
 
-    def on_time(self, snapshots: Sequence[Snapshot]) -> list[float | None]:
+    def on_time(self, progress: Progress) -> Array:
         """The schedule's chance alone."""
-        chances = [np.nan] * len(snapshots)
-        for indexes, finishes in self._finishes(snapshots):
-            for index, chance in zip(indexes, finishes.on_time().tolist(), strict=True):
-                chances[index] = chance
-        return [_schedule(each.progress, chance) for each, chance in zip(snapshots, chances, strict=True)]
+        chances = progress.where(
+            progress.is_open & progress.terms.is_dated & ~progress.is_past_deadline,
+            lambda it: _chances(len(it.time), self._finishes(Snapshots(it))),
+            np.nan,
+        )
+        return _schedule(progress, chances)
 
-    def forecast(self, snapshots: Sequence[Snapshot]) -> list[Forecast]:
-        forecasts = [Forecast(outcome(each.progress)) for each in snapshots]
-        for indexes, finishes in self._finishes(snapshots):
-            for index, finish in zip(indexes, finishes.finishes(), strict=True):
-                forecasts[index].finish = finish
-        pairs = list(zip(snapshots, forecasts, strict=True))
-        for snapshot, forecast in pairs:
-            forecast.success.schedule = _schedule(
-                snapshot.progress, forecast.finish.on_time if forecast.finish else np.nan
-            )
-        if spending := [pair for pair in pairs if pair[0].costs]:
-            self._forecast_hours(spending)
-        if limited := [pair for pair in pairs if pair[0].bugs]:
-            self._forecast_quality(limited)
-        for snapshot, forecast in pairs:
-            forecast.success.overall = _overall(snapshot.progress, forecast.success)
+    def forecast(self, snapshots: Snapshots) -> Forecasts:
+        progress = snapshots.progress
+        forecasts = outcomes(progress)
+        forecasts.finishes = self._finishes(snapshots)
+        forecasts.schedule = _schedule(progress, _chances(snapshots.count, forecasts.finishes))
+        if len(snapshots.spending):
+            self._forecast_hours(snapshots, forecasts)
+        if len(snapshots.limited):
+            self._forecast_quality(snapshots, forecasts)
+        forecasts.overall = _overall(progress, forecasts)
         return forecasts
 
-    def _finishes(
-        self, snapshots: Sequence[Snapshot]
-    ) -> Iterator[tuple[list[int], ReleaseFinishes | SprintFinishes]]:
-        releases = [index for index, each in enumerate(snapshots) if each.parts]
-        sprints = [index for index, each in enumerate(snapshots) if each.sprint]
-        for method, indexes in ((ReleaseFinishes, releases), (SprintFinishes, sprints)):
-            for first in range(0, len(indexes), _BATCH_SIZE):
-                batch = indexes[first : first + _BATCH_SIZE]
-                yield batch, method(self.networks, [snapshots[index] for index in batch])
+    def _finishes(self, snapshots: Snapshots) -> list[tuple[Indexes, Finishes]]:
+        methods = (snapshots.releases, ReleaseFinishes), (snapshots.sprints, SprintFinishes)
+        return [(rows, method(self.networks, snapshots)) for rows, method in methods if len(rows)]
 
-    def _forecast_hours(self, pairs: Sequence[tuple[Snapshot, Forecast]]) -> None:
-        costs = [it.costs for it, _ in pairs if it.costs]
-        learnt = iter(release_corrections(self.networks, [it for it, _ in pairs if it.parts]))
-        corrections = [(next(learnt) if it.parts else Corrections()).hours for it, _ in pairs]
-        inputs, mixture = (
-            HoursInputs(costs, np.array([it.finish.reach if it.finish else np.inf for _, it in pairs])),
-            self.networks.hours,
+    def _forecast_hours(self, snapshots: Snapshots, forecasts: Forecasts) -> None:
+        rows, mixture = snapshots.spending, self.networks.hours
+        inputs, corrections = snapshots.hours_inputs(rows), np.tile(UNCORRECTED, (snapshots.count, 1))
+        for releases, finishes in forecasts.finishes:
+            if isinstance(finishes, ReleaseFinishes):
+                corrections[releases] = finishes.corrections[:, WIDTH:]
+        spent, budget, base = inputs.spent[:, None], inputs.budget[:, None], inputs.base[:, None]
+        multiples = np.hstack([np.maximum(budget - spent, 0) / base, np.tile(_MULTIPLES, (len(rows), 1))])
+        chances = bounded(mixture.chances(mixture.run(inputs.rows), corrections[rows], multiples))
+        is_open = snapshots.progress.totals.open_issues[rows] > 0
+        ends = (spent + base * quantiles(_MULTIPLES, chances[:, 1:], (0.5, 0.85)) * is_open[:, None]).round(2)
+        chance = np.where(np.isnan(inputs.budget), np.nan, _published(np.where(is_open, chances[:, 0], MOST)))
+        forecasts.budget[rows] = chance = np.fmin(forecasts.budget[rows], chance)
+        # On the side of the budget that the published chance says, whatever the rounding.
+        ends = np.where(chance[:, None] >= (0.5, 0.85), np.fmin(ends, budget), np.fmax(ends, budget + 0.01))
+        forecasts.hours[rows] = np.maximum(ends, spent)
+
+    def _forecast_quality(self, snapshots: Snapshots, forecasts: Forecasts) -> None:
+        rows = snapshots.limited
+        chance = bounded(sigmoid(log_odds(self.networks.quality, snapshots.quality_inputs())))
+        progress, schedule = snapshots.progress[rows], forecasts.schedule[rows]
+        # Where all that a milestone holds is done, none of its bugs is open.
+        least = np.where(schedule > 0, schedule, MOST * progress.met) * ~progress.terms.is_timeboxed
+        forecasts.quality[rows] = _published(
+            np.minimum(least + (1 - least) * chance, np.maximum(least, MOST))
         )
-        room = (np.maximum(inputs.budget - inputs.spent, 0) / inputs.base)[:, None]
-        multiples = np.hstack([room, np.broadcast_to(_MULTIPLES, (len(costs), len(_MULTIPLES)))])
-        chances = bounded(mixture.chances(mixture.run(inputs.rows), np.array(corrections), multiples))
-        hours = inputs.spent[:, None] + inputs.base[:, None] * quantiles(
-            _MULTIPLES, chances[:, 1:], (0.5, 0.85)
-        )
-        for (snapshot, forecast), own, chance, ends in zip(
-            pairs, costs, chances[:, 0].tolist(), hours.tolist(), strict=True
-        ):
-            if not snapshot.progress.totals.open_issues:
-                chance, ends = MOST, [own.spent] * 2
-            ends = [round(end, 2) for end in ends]
-            if own.budget is not None:
-                if forecast.success.budget is None:
-                    forecast.success.budget = _published(chance)
-                # On the side of the budget that the published chance says, whatever the rounding.
-                ends = [
-                    min(end, own.budget) if forecast.success.budget >= level else max(end, own.budget + 0.01)
-                    for end, level in zip(ends, (0.5, 0.85), strict=True)
-                ]
-            forecast.hours = max(ends[0], own.spent), max(ends[1], own.spent)
-
-    def _forecast_quality(self, pairs: Sequence[tuple[Snapshot, Forecast]]) -> None:
-        # A sprint that has met its goal is taken to do little more.
-        needed = np.array([each.finish.days_at_pace if each.finish else 1e6 for _, each in pairs])
-        rows = quality_inputs([it.bugs for it, _ in pairs if it.bugs], needed)
-        chances = bounded(sigmoid(log_odds(self.networks.quality, rows)))
-        for (snapshot, forecast), chance in zip(pairs, chances.tolist(), strict=True):
-            progress = snapshot.progress
-            # Where all that a milestone holds is done, none of its bugs is open.
-            least = 0 if progress.version.is_timeboxed else forecast.success.schedule or MOST * progress.met
-            forecast.success.quality = _published(min(least + (1 - least) * chance, max(least, MOST)))
 
 
-def _schedule(progress: Progress, chance: float) -> float | None:
-    version = progress.version
-    if version.due is None or not progress.has_work:
-        return None
-    if progress.time >= version.deadline or progress.rolled_over:
-        return float(progress.met)
-    if progress.met:
-        return _published(MOST + (_MOST_IF_MET - MOST) * version.share_gone(progress.time))
-    return None if isnan(chance) else _published(chance)
-
-
-def outcome(progress: Progress) -> Success:
+def outcomes(progress: Progress) -> Forecasts:
     """The objectives that are met or missed already."""
-    event, success = progress.version.event, Success()
-    if not progress.has_work:
-        return success
-    if event.due and progress.time >= progress.version.deadline:
-        success.schedule = float(progress.met)
-    if event.budget_hours is not None and progress.spent is not None:
-        if progress.spent > event.budget_hours:
-            success.budget = 0.0
-        elif progress.state == "finished":
-            success.budget = 1.0
-    if event.max_open_bugs is not None and (
-        progress.bugs_at_deadline is not None or progress.state == "finished"
-    ):
-        success.quality = float((progress.bugs_at_deadline or 0) <= event.max_open_bugs)
-    return success
+    terms, has_work = progress.terms, progress.has_work
+    schedule = np.where(has_work & terms.is_dated & progress.is_past_deadline, progress.met, np.nan)
+    budget = np.where(progress.is_finished & (progress.spent <= terms.budget), 1, np.nan)
+    budget = np.where(has_work, np.where(progress.spent > terms.budget, 0, budget), np.nan)
+    is_settled = has_work & ~np.isnan(terms.bug_limit) & (progress.is_past_deadline | progress.is_finished)
+    quality = progress.where(is_settled, lambda it: 1.0 - (it.bugs_at_deadline > it.terms.bug_limit), np.nan)
+    return Forecasts(
+        schedule, budget, quality, np.full(len(budget), np.nan), np.full((len(budget), 2), np.nan)
+    )
 
 
-def _overall(progress: Progress, success: Success) -> float | None:
+def _chances(count: int, finishes: list[tuple[Indexes, Finishes]]) -> Array:
+    chances = np.full(count, np.nan)
+    for rows, each in finishes:
+        chances[rows] = each.on_time()
+    return chances
+
+
+def _schedule(progress: Progress, chance: Array) -> Array:
+    chance = progress.where(progress.met, lambda it: MOST + (_MOST_IF_MET - MOST) * it.share_gone, chance)
+    chance = np.where(
+        progress.is_past_deadline | (progress.rolled_over > 0), progress.met, _published(chance)
+    )
+    return np.where(progress.terms.is_dated & progress.has_work, chance, np.nan)
+
+
+def _overall(progress: Progress, forecasts: Forecasts) -> Array:
     """Being on time settles a scope goal's bugs. Otherwise the objectives are taken to be independent."""
-    version = progress.version
-    chances = [success.schedule] if version.due else []
-    if version.event.budget_hours is not None:
-        chances.append(success.budget)
-    if version.event.max_open_bugs is not None and (version.is_timeboxed or not version.due):
-        chances.append(success.quality)
-    overall = 1.0
-    for chance in chances:
-        overall *= 1 if chance is None else chance
-    if overall and (None in chances or not chances):
-        return None
-    return overall if overall in (0, 1) else _published(overall)
+    terms = progress.terms
+    has_limit = ~np.isnan(terms.bug_limit) & (terms.is_timeboxed | ~terms.is_dated)
+    counts = np.array([terms.is_dated, ~np.isnan(terms.budget), has_limit])
+    chances = np.where(counts, [forecasts.schedule, forecasts.budget, forecasts.quality], 1)
+    overall = np.where(counts.any(axis=0), chances.prod(axis=0), np.nan)
+    return np.where((chances == 0).any(axis=0), 0, np.where(overall == 1, 1, _published(overall)))
 
 
-def _published(chance: float) -> float:
+def _published(chance: Array) -> Array:
     """Rounding never makes a chance certain."""
     step = 10.0**-_DECIMALS
-    return min(max(round(chance, _DECIMALS), step), 1 - step)
+    return between(chance.round(_DECIMALS), step, 1 - step)

@@ -1,249 +1,208 @@
-"""Where a milestone stands at one moment, and what counts as meeting its objectives."""
+"""Where milestones stand at some moments, and what counts as meeting their objectives."""
 
-from bisect import bisect_right
-from collections.abc import Iterator
-from datetime import datetime, timedelta
-from operator import attrgetter
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from msgspec import Struct
+import numpy as np
+from numpy.typing import NDArray
 
-from riskwarden.forecasts.delivery.history import MilestoneHistory
-from riskwarden.forecasts.delivery.versions import MilestoneVersion
-from riskwarden.state.backlog import DAWN, NEVER
-from riskwarden.state.ledger import Totals, count, unpack
-from riskwarden_schemas.events import Issue
-
-State = Literal["planned", "active", "overdue", "dormant", "finished"]
+from riskwarden.forecasts.delivery.calendar import DAWN, DAY, HOUR, NEVER
+from riskwarden.forecasts.delivery.columns import Array, Indexes, Mask, Rows, column, highest, spread
+from riskwarden.forecasts.delivery.histories import Histories
+from riskwarden.forecasts.delivery.ledgers import Totals
+from riskwarden.forecasts.delivery.terms import Terms
 
 # A milestone is dormant once it is untouched for so many weeks, and that many past its due date.
 DORMANT_WEEKS, _DORMANT_WEEKS_LATE = 13, 4
-_SURELY_AWAKE = timedelta(weeks=DORMANT_WEEKS - 1)
+_SURELY_AWAKE = (DORMANT_WEEKS - 1) * 7 * DAY
 # A sprint that held nothing at its start commits to what it holds this long after its first issue.
-_PLANNING = timedelta(hours=4)
+_PLANNING = 4 * HOUR
 # Thirds that were written with nine decimals still add up.
 _ROUNDING = 1e-8
-_deadline = attrgetter("deadline")
 
 
-class Progress(Struct, gc=False):
-    """Work is in points, with unestimated issues weighed in."""
+@dataclass(slots=True, frozen=True)
+class Cut:
+    """Open work that a what-if takes out, or adds."""
 
-    key: str
-    version: MilestoneVersion
-    time: datetime
-    totals: Totals
-    # That of an unestimated issue.
-    weight: float
-    done: float
-    scope: float
-    target: float
-    spent: float | None
-    state: State = "active"
-    # Whether the work that is needed is done, and was done in time.
-    met: bool = False
-    # Issues that left on the last working day.
-    rolled_over: int = 0
-    # When the work that is needed was done, or the milestone was closed.
-    finish: datetime | None = None
-    # Of a timeboxed milestone: when it took on its commitment, and what it held then.
-    committed_at: datetime = DAWN
-    committed: Totals | None = None
-    commitment: float = 0
-    rolled_points: float = 0
-    bugs_at_deadline: int | None = None
+    # What it does to each team's ledger.
+    changes: Mapping[str | None, int] = field(default_factory=dict)
+    issues: frozenset[str] = frozenset()
 
-    @property
-    def is_open(self) -> bool:
-        """Whether there is a finish to forecast."""
-        return self.state != "finished" and self.finish is None and self.has_work
 
-    @property
-    def has_work(self) -> bool:
-        if self.version.is_timeboxed:
-            return self.target > 0
-        return bool(self.totals.open_issues or self.totals.done_issues or self.rolled_over)
+class Progress(Rows):
+    """Work is in points, with unestimated issues weighed in. What is unknown is NaN, or NEVER for a time."""
 
-    @property
-    def held(self) -> float:
+    def __init__(
+        self, histories: Histories, terms: Terms, time: Array, cuts: NDArray[np.object_] | None = None
+    ) -> None:
+        """Each of `cuts` is as if made at its time, which is too late for a milestone that is over."""
+        self.histories, self.ledgers = histories, histories.ledgers
+        self.terms, self.time, self.cuts = terms, time, cuts
+        self._until, self._changes = np.minimum(time, terms.over), None
+        if cuts is not None:
+            self._changes = np.array([sum(it.changes.values()) for it in cuts], object)
+            self._changes[time > terms.over] = 0
+        self.is_cut: Mask = np.zeros(len(time), bool) if self._changes is None else self._changes != 0
+        self._row = self.ledgers.row(terms.milestone, self._until)
+        self.totals = totals = self.ledgers.totals(self._row, self._changes)
+        # When its totals last changed.
+        self.touched: Array = self.ledgers.times[self._row]
+        # Once all is done, a median that moves does not rewrite it.
+        is_done = (totals.open_issues == 0) & ~self.is_cut & ~terms.is_timeboxed
+        # That of an unestimated issue.
+        self.weight = self.weigh(totals, np.where(is_done, self.touched, self._until))
+        self.commitment: Array = np.zeros(len(time))
+        if terms.is_timeboxed.any():
+            self._commit()
+        self.done = totals.points("done", self.weight)
+        self.scope: Array = self.done + totals.points("open", self.weight)
+        has_lost = terms.is_dated & (totals.moved_issues > 0)
+        # Issues that left a scope goal on its last working day.
+        self.rolled_over: Array = self.where(has_lost & ~terms.is_timeboxed, Progress._rolled_over, 0.0)
+        rolled_points = self.where(has_lost & terms.is_timeboxed, Progress._rolled_points, 0.0)
+        # A commitment is to as many points as it held, or all that it holds if that is less. One that has
+        # lost all its work has delivered nothing.
+        goal = np.minimum(self.commitment, self.scope + rolled_points)
+        self.target: Array = np.where(
+            terms.is_timeboxed, np.where(goal > 0, goal, self.commitment), self.scope
+        )
+        has_issues = totals.open_issues + totals.done_issues + self.rolled_over > 0
+        self.has_work: Mask = np.where(terms.is_timeboxed, self.target > 0, has_issues)
+        # Whether the work that is needed is done.
+        self._is_done: Mask = self.has_work & np.where(
+            terms.is_timeboxed, self.done >= self.target * (1 - _ROUNDING), totals.open_issues == 0
+        )
+        self.is_past_deadline: Mask = time >= terms.deadline
+        self.is_finished: Mask = (time >= terms.over) | (
+            ~terms.is_timeboxed
+            & (totals.open_issues == 0)
+            & (self.is_past_deadline | (self._is_done & ~terms.is_dated))
+        )
+        # Whether there is a finish to forecast.
+        self.is_open: Mask = self.has_work & ~self.is_finished & ~self._is_done
+
+    @column
+    def met(self) -> Mask:
+        """Whether the work that is needed is done, and was done in time."""
+        is_scope = self._is_done & ~self.terms.is_timeboxed
+        in_time = self.where(is_scope, lambda it: it.finish <= it.terms.deadline, True)
+        return np.asarray(self._is_done & in_time & (self.rolled_over == 0))
+
+    @column
+    def finish(self) -> Array:
+        """When the work that is needed was done, or a scope goal was closed."""
+        terms, is_done = self.terms, self._is_done & ~self.is_cut
+        finish = np.where(~terms.is_timeboxed & (self.time >= terms.closed), terms.closed, NEVER)
+        finish = np.where(self._is_done, self._until, finish)
+        finish = self.where(is_done & ~terms.is_timeboxed, lambda it: it.ledgers.emptied(it._row), finish)
+        return np.asarray(self.where(is_done & terms.is_timeboxed, Progress._reached, finish))
+
+    @column
+    def is_dormant(self) -> Mask:
+        goes_on = ~self.terms.is_timeboxed & ~self.is_finished & ~self.is_cut
+        return goes_on & lies_untouched(self.terms, self.touched, self.time)
+
+    @column
+    def held(self) -> Array:
         """The scope with all that was cut from it, which a further cut does not change."""
-        return self.scope + cut_points(self.totals, self.weight)
+        return self.scope + self.totals.cut_points(self.weight)
 
-    def size_of(self, issue: Issue) -> float:
-        return self.weight if issue.points is None else max(issue.points, 0)
+    @column
+    def share_gone(self) -> Array:
+        return self.terms.share_gone(self.time)
 
+    @column
+    def spent(self) -> Array:
+        totals = self.totals
+        # Hours that an issue already had when it was first seen, by a stated start, were for earlier work.
+        earlier = self.where(
+            (totals.opening_hours > 0) & self.terms.has_start,
+            lambda it: it.at(np.minimum(it.terms.start, it._until)).opening_hours,
+            0.0,
+        )
+        hours = np.maximum((totals.opening_hours + totals.added_hours - earlier).round(6), 0)
+        return np.where(totals.hour_reports > 0, hours, np.nan)
 
-def read_progress(
-    history: MilestoneHistory, key: str, version: MilestoneVersion, time: datetime, cut: int = 0
-) -> Progress:
-    """`cut` is a change to the milestone's ledger, as if it were made at `time`."""
-    until = min(time, version.deadline if version.is_timeboxed else version.closed)
-    totals = unpack(history.totals(key, until) + cut)
-    # Once all is done, a median that moves does not rewrite it.
-    is_done = not (totals.open_issues or cut or version.is_timeboxed)
-    weight = weigh(history, totals, history.last_change(key, until) if is_done else until)
-    progress = Progress(
-        key, version, time, totals, weight, 0, 0, 0, _spent(history, key, version, totals, until)
-    )
-    if version.is_timeboxed:
-        _commit(history, progress, until, cut)
-    progress.done = done_points(totals, progress.weight)
-    progress.scope = progress.target = progress.done + open_points(totals, progress.weight)
-    if version.is_timeboxed:
-        _judge_commitment(history, progress, until, bool(cut))
-    else:
-        _judge_scope(history, progress, until, bool(cut))
-    if progress.state == "active" and time < version.start:
-        progress.state = "planned"
-    return progress
+    @column
+    def bugs_at_deadline(self) -> Array:
+        bugs = np.where(self.is_past_deadline, self.totals.open_bugs, np.nan)
+        goes_on = self.is_past_deadline & ~self.terms.is_timeboxed
+        return np.asarray(self.where(goes_on, lambda it: it.at(it.terms.deadline).open_bugs, bugs))
 
+    @column
+    def committed_at(self) -> Array:
+        """When a timeboxed milestone took on its commitment."""
+        start, first = self.terms.start, self.terms.first_held
+        return np.minimum(np.where((start < first) & (first < NEVER), first + _PLANNING, start), self._until)
 
-def judged(history: MilestoneHistory, time: datetime, timeboxed: bool | None = None) -> Iterator[Progress]:
-    """The milestones whose deadline had passed by `time`, as they stood at it, newest first."""
-    by_deadline = history.by_deadline
-    for index in reversed(range(bisect_right(by_deadline, time, key=_deadline))):
-        version = by_deadline[index]
-        if (
-            timeboxed in (None, version.is_timeboxed)
-            and history.version_at(version.event.id, time) is version
-        ):
-            final = history.recall(version)
-            if final is None:
-                until = version.deadline
-                final = read_progress(history, version.event.id, version, until)
-                history.remember(version, until, final)
-            if final.has_work:
-                yield final
+    @column
+    def committed(self) -> Totals:
+        changes = (
+            None if self._changes is None else np.where(self.committed_at == self._until, self._changes, 0)
+        )
+        return self.ledgers.totals(self.ledgers.row(self.terms.milestone, self.committed_at), changes)
 
+    def at(self, time: Array) -> Totals:
+        return self.ledgers.at(self.terms.milestone, time)
 
-def weigh(history: MilestoneHistory, totals: Totals, time: datetime) -> float:
-    if not (
-        totals.open_unestimated
-        or totals.done_unestimated
-        or totals.dropped_unestimated
-        or totals.moved_unestimated
-    ):
-        return 1.0
-    median = history.backlog.median_estimate(time)
-    return 1.0 if median is None else median
+    def weigh(self, totals: Totals, time: Array) -> Array:
+        unestimated = totals.open_unestimated + totals.done_unestimated
+        (chosen,) = (unestimated + totals.dropped_unestimated + totals.moved_unestimated).nonzero()
+        weight = np.ones(len(time))
+        if len(chosen):
+            median = self.histories.median_estimate(self.terms.project[chosen], time[chosen])
+            weight[chosen] = np.where(np.isnan(median), 1, median)
+        return weight
 
-
-def open_points(totals: Totals, weight: float) -> float:
-    return totals.open_points + totals.open_unestimated * weight
-
-
-def doing_points(totals: Totals, weight: float) -> float:
-    return totals.doing_points + totals.doing_unestimated * weight
-
-
-def done_points(totals: Totals, weight: float) -> float:
-    return totals.done_points + totals.done_unestimated * weight
-
-
-def cut_points(totals: Totals, weight: float) -> float:
-    return totals.dropped_points + totals.dropped_unestimated * weight + _moved_points(totals, weight)
-
-
-def _moved_points(totals: Totals, weight: float) -> float:
-    return totals.moved_points + totals.moved_unestimated * weight
-
-
-def is_under_way(packed: int) -> bool:
-    """An issue or two that were filed early under a milestone do not start its clock."""
-    return count(packed, "work") > 0 or count(packed, "open_issues") > 2
-
-
-def is_dormant(
-    history: MilestoneHistory, version: MilestoneVersion, touched: datetime, time: datetime
-) -> bool:
-    if time - touched < _SURELY_AWAKE:
-        return False
-    calendar = history.calendar
-    now = calendar.tick(time)
-    return now - calendar.position(max(touched, version.start)) > DORMANT_WEEKS * calendar.week and (
-        version.due is None or now - calendar.position(version.due) > _DORMANT_WEEKS_LATE * calendar.week
-    )
-
-
-def _spent(
-    history: MilestoneHistory, key: str, version: MilestoneVersion, totals: Totals, until: datetime
-) -> float | None:
-    if not totals.hour_reports:
-        return None
-    hours = totals.opening_hours + totals.added_hours
-    # Hours that an issue already had when it was first seen, by a stated start, were for earlier work.
-    if totals.opening_hours and version.event.start is not None:
-        hours -= unpack(history.totals(key, min(version.start, until))).opening_hours
-    return max(round(hours, 6), 0.0)
-
-
-def _commit(history: MilestoneHistory, progress: Progress, until: datetime, cut: int) -> None:
-    key, start = progress.key, progress.version.start
-    first = history.first_held(key)
-    progress.committed_at = at = min(first + _PLANNING if start < first < NEVER else start, until)
-    progress.committed = totals = unpack(history.totals(key, at) + (cut if at == until else 0))
-    weight = weigh(history, totals, at)
-    progress.commitment = done_points(totals, weight) + open_points(totals, weight)
-    if totals.open_unestimated or totals.done_unestimated:
+    def _commit(self) -> None:
+        totals, is_timeboxed = self.committed, self.terms.is_timeboxed
+        weight = self.weigh(totals, self.committed_at)
+        self.commitment = (totals.points("done", weight) + totals.points("open", weight)) * is_timeboxed
         # Otherwise a falling median would fail a sprint that finished all that it committed to.
-        progress.weight = max(progress.weight, weight)
+        rests_on_it = is_timeboxed & (totals.open_unestimated + totals.done_unestimated > 0)
+        self.weight = np.maximum(self.weight, weight * rests_on_it)
+
+    def _rolled_over(self) -> Array:
+        last_day = self.terms.last_day()
+        moved = (
+            self.at(np.minimum(self._until, self.terms.deadline)).moved_issues
+            - self.at(last_day).moved_issues
+        )
+        return np.maximum(moved, 0) * (self._until > last_day)
+
+    def _rolled_points(self) -> Array:
+        last_day = self.terms.last_day()
+        moved = self.totals.points("moved", self.weight) - self.at(last_day).points("moved", self.weight)
+        return np.maximum(moved, 0) * (self._until > last_day)
+
+    def _reached(self) -> Array:
+        """When a commitment that is met last came to be."""
+        owner, rows = spread(self.ledgers.row(self.terms.milestone, self.committed_at), self._row)
+        before, least = self.ledgers.totals(rows), self.commitment[owner] * (1 - _ROUNDING)
+        was_short = (before.open_issues > 0) & (before.points("done", self.weight[owner]) < least)
+        changes = self.ledgers.times[rows[was_short] + 1]
+        return np.maximum(highest(owner[was_short], changes, len(self.time), DAWN), self.committed_at)
 
 
-def _judge_commitment(history: MilestoneHistory, progress: Progress, until: datetime, is_cut: bool) -> None:
-    """The goal is as many points as it committed to, or all that it holds if that is less."""
-    version, totals, weight = progress.version, progress.totals, progress.weight
-    if totals.moved_issues and until > (last_day := version.last_day()):
-        before = unpack(history.totals(progress.key, last_day))
-        progress.rolled_points = max(_moved_points(totals, weight) - _moved_points(before, weight), 0)
-    # One that has lost all its work has delivered nothing.
-    progress.target = min(progress.commitment, progress.scope + progress.rolled_points) or progress.commitment
-    progress.met = progress.target > 0 and progress.done >= progress.target * (1 - _ROUNDING)
-    if progress.met:
-        progress.finish = until if is_cut else _reached(history, progress, until)
-    if progress.time >= version.deadline:
-        progress.state, progress.bugs_at_deadline = "finished", totals.open_bugs
+def progress_at(histories: Histories, milestone: Indexes, time: Array) -> tuple[Indexes, Progress]:
+    """Which of these milestones are known and not dropped at their times, and where those stand."""
+    chosen, terms = histories.version_at(milestone, time)
+    return chosen, Progress(histories, terms, time[chosen])
 
 
-def _reached(history: MilestoneHistory, progress: Progress, until: datetime) -> datetime:
-    """When a commitment that is met last came to be."""
-    key = progress.key
-    while (change := history.last_change(key, until)) > progress.committed_at:
-        until = change - timedelta(microseconds=1)
-        before = unpack(history.totals(key, until))
-        if before.open_issues and done_points(before, progress.weight) < progress.commitment * (
-            1 - _ROUNDING
-        ):
-            return change
-    return progress.committed_at
+def is_under_way(totals: Totals) -> Mask:
+    """An issue or two that were filed early under a milestone do not start its clock."""
+    return (totals.work > 0) | (totals.open_issues > 2)
 
 
-def _judge_scope(history: MilestoneHistory, progress: Progress, until: datetime, is_cut: bool) -> None:
-    key, version, totals, time = progress.key, progress.version, progress.totals, progress.time
-    if version.due and totals.moved_issues and until > (last_day := version.last_day()):
-        late, early = (history.totals(key, each) for each in (min(until, version.deadline), last_day))
-        progress.rolled_over = max(count(late, "moved_issues") - count(early, "moved_issues"), 0)
-    if not totals.open_issues and (totals.done_issues or progress.rolled_over):
-        progress.finish = until if is_cut else _emptied(history, key, until)
-        progress.met = progress.finish <= version.deadline and not progress.rolled_over
-    elif time >= version.closed:
-        progress.finish = version.closed
-    is_over = time >= version.deadline
-    if is_over:
-        progress.bugs_at_deadline = count(history.totals(key, version.deadline), "open_bugs")
-    if time >= version.closed or (
-        not totals.open_issues and (is_over or (progress.finish and not version.due))
-    ):
-        progress.state = "finished"
-    elif not is_cut and is_dormant(history, version, history.last_change(key, time), time):
-        progress.state = "dormant"
-    elif is_over:
-        progress.state = "overdue"
-
-
-def _emptied(history: MilestoneHistory, key: str, until: datetime) -> datetime:
-    """When the last open issue went. A milestone that never held one finished when it was first filled."""
-    times = (
-        next((time for time, before in ledger.back_from(until) if count(before, "open_issues")), None)
-        for _, ledger in history.ledgers(key)
-    )
-    return max(filter(None, times), default=None) or history.first_held(key)
+def lies_untouched(terms: Terms, touched: Array, time: Array) -> Mask:
+    """Whether that is long enough to be dormant."""
+    is_old = time - touched >= _SURELY_AWAKE
+    if is_old.any():
+        old, calendar = terms[is_old.nonzero()[0]], terms.calendar
+        since = calendar.position(np.array([np.maximum(touched[is_old], old.start), old.due]))
+        idle, late = calendar.tick(time[is_old]) - since
+        is_late = ~old.is_dated | (late > _DORMANT_WEEKS_LATE * calendar.week)
+        is_old[is_old] = (idle > DORMANT_WEEKS * calendar.week) & is_late
+    return is_old

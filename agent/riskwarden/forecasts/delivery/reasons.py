@@ -1,13 +1,10 @@
 """What moves a chance of being on time, in words. An effect's sign always fits its sentence."""
 
 from collections.abc import Sequence
-from math import isnan
 
 import numpy as np
 
-from riskwarden.forecasts.delivery.inputs.finish import Part
 from riskwarden.forecasts.delivery.inputs.sprints import FEATURES
-from riskwarden.forecasts.delivery.snapshots import Snapshot
 from riskwarden.formatting import counted
 from riskwarden_schemas.status.milestones import Reason
 
@@ -25,19 +22,16 @@ SPRINT_MASKS = np.array(
 
 
 def release_reasons(
-    snapshot: Snapshot, part: Part, left: float, facts: Sequence[float], chances: Sequence[float]
+    team: str | None, facts: Sequence[float], effects: Sequence[float | None]
 ) -> list[Reason]:
-    """`chances`: as it stands, and with just enough time, no queue, no record and nothing stuck."""
-    rate, ahead, days, _ = facts
-    to_go = f"{counted(part.work.open_issues, 'issue')} to go" + (f" for {part.team}" if part.team else "")
-    has_time = left > 0 and snapshot.progress.bugs_at_deadline is None
-    if not part.throughput.year_done:
+    """`effects` are against just enough time, no queue, no record and nothing stuck."""
+    issues, year_done, weekly, ahead, days, left = facts
+    to_go = f"{counted(int(issues), 'issue')} to go" + (f" for {team}" if team else "")
+    if not year_done:
         pace = f"{to_go}. The team has not been seen to finish an issue, so its pace is a guess."
     else:
-        week = snapshot.moment.history.calendar.week
-        pace = f"{to_go}. At {_amount(rate * week)} a week, that takes {_days(days)}"
-        pace += ", with the work before it" * (ahead >= 0.5) + (f"; {_left(left)}." if has_time else ".")
-    effects = [chances[0] - each if has_time and not isnan(each) else None for each in chances[1:]]
+        pace = f"{to_go}. At {_amount(weekly)} a week, that takes {_days(days)}"
+        pace += ", with the work before it" * (ahead >= 0.5) + (f"; {_left(left)}." if left > 0 else ".")
     others = []
     if ahead >= 0.5:
         others.append(
@@ -53,30 +47,29 @@ def release_reasons(
         )
     if effects[3]:
         others.append(("An issue has been under way for unusually long.", effects[3]))
-    return [Reason(pace, effects[0] if part.throughput.year_done else None), *_strongest(others)]
+    return [Reason(pace, effects[0] if year_done else None), *_strongest(others)]
 
 
-def sprint_reasons(snapshot: Snapshot, facts: Sequence[float], effects: Sequence[float]) -> list[Reason]:
-    assert snapshot.sprint is not None
-    (sprint, past), (left, pace, usual, spare) = snapshot.sprint, facts
-    to_go = _amount(sprint.remaining)
-    needs = f" That needs {_amount(sprint.remaining / left)} a day, and the likely pace is {_amount(pace)}."
+def sprint_reasons(facts: Sequence[float], effects: Sequence[float]) -> list[Reason]:
+    remaining, left, pace, usual, spare, successes, sprints = facts
+    to_go = _amount(remaining)
+    needs = f" That needs {_amount(remaining / left)} a day, and the likely pace is {_amount(pace)}."
     first = f"Points to go: {to_go}; {_left(left)}." + needs * (left >= _HARDLY_A_DAY)
     told = [
         (
             f"Recent milestones suggest {_amount(usual)} more points in the time left, with {to_go} to go.",
-            usual - sprint.remaining,
+            usual - remaining,
         ),
         (
-            f"The team met {past.successes} of its last {past.sprints} such goals.",
-            2 * past.successes - past.sprints,
+            f"The team met {successes:.0f} of its last {sprints:.0f} such goals.",
+            2 * successes - sprints,
         ),
         (f"Points that joined after the start, which count if done: {_amount(spare)}.", spare),
     ]
     fitting = [
         (text, effect) for (text, news), effect in zip(told, effects[1:], strict=True) if news * effect > 0
     ]
-    fits = (pace * left - sprint.remaining) * effects[0] > 0
+    fits = (pace * left - remaining) * effects[0] > 0
     return [Reason(first, effects[0] if fits else None), *_strongest(fitting)]
 
 

@@ -1,13 +1,20 @@
 """Issues that are blocked, or have been under way for unusually long."""
 
-from bisect import bisect_left, bisect_right
+from array import array
+from bisect import bisect_right
 from collections import defaultdict
-from datetime import datetime
-from math import floor
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 
+import numpy as np
+
+from riskwarden.forecasts.delivery.calendar import NEVER, datetimes, from_seconds
+from riskwarden.forecasts.delivery.columns import Array, Indexes, Rows, known, pair, spread, within
+from riskwarden.forecasts.delivery.histories import SLOTS, Histories
 from riskwarden.forecasts.delivery.history import MilestoneHistory
-from riskwarden.state.backlog import NEVER, OPEN
+from riskwarden.forecasts.delivery.progress import Progress
+from riskwarden.state.backlog import OPEN
 from riskwarden.state.versions import time_of
 from riskwarden_schemas.events import Issue
 from riskwarden_schemas.status.milestones import StuckIssue
@@ -16,116 +23,209 @@ MOST_LISTED = 20
 # An issue is stuck once it is older than this share of its team's latest issues were when they were done.
 _UNUSUAL = 0.95
 _LATEST, _FEWEST = 200, 10
+# The longest so many of those tell whether it is.
+_LONGEST = round(_LATEST * (1 - _UNUSUAL)) + 1
 # In working days: the least age of a stuck issue, and that in a team with too few finished ones.
 _LEAST_AGE, _AGE_WITHOUT_HISTORY = 4, 15
+# Less than `_LEAST_AGE` can be, whatever the clocks do.
+_SURELY_YOUNG = timedelta(days=_LEAST_AGE - 1)
 
 
-class Stall(NamedTuple):
-    issue: Issue
-    since: datetime
+@dataclass
+class Stalls(Rows):
+    """Issues that are unusually old. They are picked at the start of each day."""
+
+    # The row of progress that it holds up.
+    owner: Indexes
+    # Its place in `issues`, which holds each one's versions.
+    issue: Indexes
+    issues: list[list[Issue]]
+    team: Indexes
+    since: Array
     # In working days.
-    age: float
-    slower_than: float | None
+    age: Array
+    slower_than: Array
 
 
 class _Spells:
-    """Every stretch of time that an issue spent under way."""
+    """The stretches of time that issues spent under way. A project is read when it is first asked about."""
 
-    def __init__(self, history: MilestoneHistory) -> None:
-        position = history.calendar.position
-        self.long: list[tuple[datetime, datetime, str]] = []
-        self.finished: defaultdict[str | None, list[tuple[datetime, float]]] = defaultdict(list)
-        for key, versions in history.backlog.issues.items():
-            since = None
-            for version in versions:
-                if version.state == "doing":
-                    since = since or version.time
-                elif since:
-                    days = position(version.time) - position(since)
-                    if version.state == "done":
-                        self.finished[version.team].append((version.time, days))
-                    if days > _LEAST_AGE:
-                        self.long.append((since, version.time, key))
-                    since = None
-            if since:
-                self.long.append((since, NEVER, key))
-        for each in self.finished.values():
-            each.sort()
+    def __init__(self, histories: Histories) -> None:
+        self._histories = histories
+        self.issues: list[list[Issue]] = []
+        self._under_way: dict[tuple[int, bool], bytes] = {}
+        self._finished: dict[int, bytes] = {}
+        self._blocked: dict[tuple[int, bool], dict[int | None, list[list[Issue]]]] = {}
 
-    def cycle_times(self, team: str | None, time: datetime) -> list[float]:
-        finished = self.finished.get(team, [])
-        known = bisect_left(finished, (time,))
-        return sorted(days for _, days in finished[max(known - _LATEST, 0) : known])
+    def under_way(self, project: int, is_past: bool) -> bytes:
+        """A row for each milestone and team that a spell went through.
+
+        It holds those two, the issue, and in seconds the spell's start and that part's start and end.
+        """
+        if (project, is_past) not in self._under_way:
+            backlog = self._histories.each[project].backlog
+            issues: Iterable[list[Issue]] = backlog.issues.values()
+            if not is_past:
+                issues = [
+                    backlog.issues[key] for key, it in backlog.open_issues.items() if it.state == "doing"
+                ]
+            self._under_way[project, is_past] = self._read_under_way(project, issues)
+        return self._under_way[project, is_past]
+
+    def finished(self, project: int) -> bytes:
+        """A row for each spell that ended in being done: the team, and its first and last second."""
+        if project not in self._finished:
+            history, rows = self._histories.each[project], array("d")
+            for versions in history.backlog.issues.values():
+                since = None
+                for it in versions:
+                    if it.state == "doing":
+                        since = since or it.time
+                    elif since:
+                        if it.state == "done":
+                            team = project * SLOTS + history.team_number(it.team)
+                            rows.extend((team, since.timestamp(), it.time.timestamp()))
+                        since = None
+            self._finished[project] = rows.tobytes()
+        return self._finished[project]
+
+    def blocked(self, project: int, is_past: bool) -> dict[int | None, list[list[Issue]]]:
+        """Issues by the places of the milestones in which they have been blocked."""
+        if (project, is_past) not in self._blocked:
+            history = self._histories.each[project]
+            found = self._blocked[project, is_past] = {}
+            for key in history.backlog.issues if is_past else history.backlog.blocked:
+                versions = history.backlog.issues[key]
+                keys = {each for it in versions if it.blocked for each in it.milestones or ()}
+                for place in set(map(history.places.get, keys)):
+                    found.setdefault(place, []).append(versions)
+        return self._blocked[project, is_past]
+
+    def _read_under_way(self, project: int, issues: Iterable[list[Issue]]) -> bytes:
+        history, first, rows = self._histories.each[project], self._histories.firsts.item(project), array("d")
+
+        def add(versions: list[Issue], since: datetime, part: Issue, until: float) -> None:
+            times = since.timestamp(), part.time.timestamp(), until
+            for place in {history.places.get(key) for key in part.milestones or ()}:
+                if place is not None:
+                    rows.extend((first + place, history.team_number(part.team), len(self.issues), *times))
+            self.issues.append(versions)
+
+        for versions in issues:
+            part, since = None, versions[0].time
+            for it in versions:
+                if part is None:
+                    if it.state == "doing":
+                        part, since = it, it.time
+                elif it.state != "doing" or it.milestones != part.milestones or it.team != part.team:
+                    if it.time - since > _SURELY_YOUNG:
+                        add(versions, since, part, it.time.timestamp())
+                    part = it if it.state == "doing" else None
+            if part is not None:
+                add(versions, since, part, NEVER)
+        return rows.tobytes()
 
 
-def stalls(history: MilestoneHistory, key: str, time: datetime) -> list[Stall]:
-    """The milestone's issues that are unusually old, oldest first.
+def read_stalls(progress: Progress) -> Stalls:
+    histories, terms, time = progress.histories, progress.terms, progress.time
+    calendar, spells = histories.calendar, histories.shared(_Spells)
+    ones = np.ones(len(time))
+    begun = progress.totals.points("doing", ones) + progress.totals.points("reopened", ones)
+    (asked,) = (~progress.is_finished & (begun > 0)).nonzero()
+    project = terms.project[asked]
+    past = set(project[time[asked] < histories.last_event[project]].tolist())
+    packed = b"".join([spells.under_way(each, each in past) for each in set(project.tolist())])
+    milestone, team, issue = np.frombuffer(packed).reshape(-1, 6).T[:3].astype(np.intp)
+    since, first, last = from_seconds(packed).reshape(-1, 6).T[3:]
+    owner, spell = within(
+        pair(terms.milestone[asked], time[asked]), pair(milestone, first), pair(milestone, last)
+    )
+    day = np.floor(calendar.position(time[asked]))
+    age = day[owner] - calendar.position(since)[spell]
+    (old,) = (age > _LEAST_AGE).nonzero()
+    owner, spell, age = owner[old], spell[old], age[old]
+    stalls = Stalls(asked[owner], issue[spell], spells.issues, team[spell], since[spell], age, age)
+    if not len(owner):
+        return stalls
+    project, morning = project[owner], calendar.time(day)[owner]
+    usual = histories.recalled(
+        "cycle times",
+        *(project, stalls.team, morning, 1 + _LONGEST),
+        lambda it: _longest(histories, project[it], stalls.team[it], morning[it]),
+    )
+    count = usual[:, 0]
+    share = ((count - (usual[:, 1:] >= age[:, None]).sum(axis=1)) / np.maximum(count, 1)).round(3)
+    stalls.slower_than = np.where(count >= _FEWEST, share, np.nan)
+    is_stuck = np.where(count >= _FEWEST, share >= _UNUSUAL, age > _AGE_WITHOUT_HISTORY)
+    if progress.cuts is not None:
+        cuts = zip(progress.cuts[stalls.owner], stalls.issue.tolist(), strict=True)
+        is_stuck &= np.array([spells.issues[each][0].id not in cut.issues for cut, each in cuts])
+    return stalls[is_stuck.nonzero()[0]]
 
-    They are picked at the start of each day.
-    """
-    day = floor(history.calendar.position(time))
-    found = []
-    for stall in _old_at(history, day):
-        versions = history.backlog.issues[stall.issue.id]
-        known = bisect_right(versions, time, key=time_of)
-        issue = versions[known - 1]
-        if any(each in (issue.milestones or ()) for each in history.ids(key)) and all(
-            each.state == "doing"
-            for each in versions[bisect_left(versions, stall.since, key=time_of) : known]
-        ):
-            found.append(stall._replace(issue=issue))
+
+def _longest(histories: Histories, project: Indexes, team: Indexes, time: Array) -> Array:
+    """For each team: how many latest issues it had finished before `time`, and the days of the longest."""
+    packed = b"".join(map(histories.shared(_Spells).finished, set(project.tolist())))
+    teams, times = np.frombuffer(packed)[::3], from_seconds(packed).reshape(-1, 3).T[1:]
+    began, ended = histories.calendar.position(times)
+    order = np.lexsort((ended - began, times[1], teams))
+    days, keys = (ended - began)[order], pair(teams[order], times[1][order])
+    ends = keys.searchsorted(pair(project * SLOTS + team, time))
+    firsts = np.maximum(keys.searchsorted(pair(project * SLOTS + team, -NEVER)), ends - _LATEST)
+    owner, spell = spread(firsts, np.where(ends - firsts >= _FEWEST, ends, firsts))
+    longest, rank = np.sort(pair(owner, -days[spell])), spell - firsts[owner]
+    found = np.full((len(time), 1 + _LONGEST), -1.0)
+    found[:, 0] = ends - firsts
+    found[owner[rank < _LONGEST], 1 + rank[rank < _LONGEST]] = -longest.imag[rank < _LONGEST]
     return found
 
 
-def list_stuck(
-    history: MilestoneHistory, key: str, time: datetime, found: list[Stall], cut: frozenset[str]
-) -> list[StuckIssue]:
-    """`found` with the blocked issues, longest first."""
-    backlog = history.backlog
-    entries = {each.issue.id: each for each in found}
-    for name, issue in backlog.blocked.items():
-        if name not in entries and name not in cut and set(issue.milestones or ()) & set(history.ids(key)):
-            since = issue.time
-            for version in reversed(backlog.issues[name]):
-                if not version.blocked or version.state not in OPEN:
-                    break
-                since = version.time
-            if issue.time <= time:
-                entries[name] = Stall(issue, since, 0, None)
-    zone = history.calendar.zone
-    today = time.astimezone(zone).date()
-    return [
-        StuckIssue(
-            id=issue.id,
-            key=issue.key,
-            url=issue.url,
-            days=(today - since.astimezone(zone).date()).days,
-            blocked=bool(issue.blocked),
-            slower_than=slower_than,
-        )
-        for issue, since, _, slower_than in sorted(entries.values(), key=lambda it: (it.since, it.issue.id))[
-            :MOST_LISTED
-        ]
-    ]
+def list_stuck(progress: Progress, stalls: Stalls, rows: Sequence[int]) -> dict[int, list[StuckIssue]]:
+    """For those of these rows that have any: the stalls with the blocked issues, longest first."""
+    histories, zone = progress.histories, progress.terms.calendar.zone
+    found: defaultdict[int, dict[str, tuple[datetime, list[Issue], float | None]]] = defaultdict(dict)
+    for row, issue, since, share in zip(
+        stalls.owner.tolist(),
+        stalls.issue.tolist(),
+        datetimes(stalls.since),
+        known(stalls.slower_than),
+        strict=True,
+    ):
+        found[row][stalls.issues[issue][0].id] = since, stalls.issues[issue], share
+    spells, project = histories.shared(_Spells), progress.terms.project
+    lists: dict[int, list[StuckIssue]] = {}
+    times, is_past = datetimes(progress.time), (progress.time < histories.last_event[project]).tolist()
+    projects, places = project.tolist(), (progress.terms.milestone - histories.firsts[project]).tolist()
+    for row in rows:
+        time = times[row]
+        for versions in spells.blocked(projects[row], is_past[row]).get(places[row], ()):
+            since = _blocked_since(histories.each[projects[row]], places[row], versions, time)
+            if since and (progress.cuts is None or versions[0].id not in progress.cuts[row].issues):
+                found[row].setdefault(versions[0].id, (since, versions, None))
+        if row in found:
+            today, lists[row] = time.astimezone(zone).date(), []
+            for key, (since, versions, share) in sorted(found[row].items(), key=_by_age)[:MOST_LISTED]:
+                it = versions[bisect_right(versions, time, key=time_of) - 1]
+                days = (today - since.astimezone(zone).date()).days
+                lists[row].append(
+                    StuckIssue(
+                        id=key, key=it.key, url=it.url, days=days, blocked=bool(it.blocked), slower_than=share
+                    )
+                )
+    return lists
 
 
-def _old_at(history: MilestoneHistory, day: int) -> list[Stall]:
-    old: list[Stall] | None = history.recall(("old issues", day))
-    if old is not None:
-        return old
-    calendar = history.calendar
-    start = calendar.time(day)
-    spells, cycle_times, old = history.briefly(_Spells), {}, []
-    for since, key in sorted((since, key) for since, until, key in spells.long if since < start < until):
-        versions = history.backlog.issues[key]
-        issue, age = versions[bisect_right(versions, start, key=time_of) - 1], day - calendar.position(since)
-        if age <= _LEAST_AGE:
-            continue
-        if issue.team not in cycle_times:
-            cycle_times[issue.team] = spells.cycle_times(issue.team, start)
-        usual = cycle_times[issue.team]
-        share = round(bisect_left(usual, age) / len(usual), 3) if len(usual) >= _FEWEST else None
-        if age > _AGE_WITHOUT_HISTORY if share is None else share >= _UNUSUAL:
-            old.append(Stall(issue, since, age, share))
-    history.remember(("old issues", day), start, old)
-    return old
+def _by_age(item: tuple[str, tuple[datetime, list[Issue], float | None]]) -> tuple[datetime, str]:
+    return item[1][0], item[0]
+
+
+def _blocked_since(
+    history: MilestoneHistory, place: int, versions: list[Issue], time: datetime
+) -> datetime | None:
+    so_far, since = versions[: bisect_right(versions, time, key=time_of)], None
+    if so_far and place in map(history.places.get, so_far[-1].milestones or ()):
+        for version in reversed(so_far):
+            if not version.blocked or version.state not in OPEN:
+                break
+            since = version.time
+    return since

@@ -9,6 +9,7 @@ from riskwarden.forecasts.delivery.backtest.schedules import (
     run_trials,
     summarise,
 )
+from riskwarden.forecasts.delivery.calendar import micros
 from riskwarden.forecasts.delivery.forecaster import DeliveryForecaster
 from riskwarden.forecasts.delivery.learning import CHECKPOINTS
 from riskwarden.state.project import Project
@@ -29,9 +30,9 @@ def gather_record(
 ) -> PastRecord:
     now, backtest = status.time, None
     if whole:
-        history = forecaster.history(project)
-        finals = concluded(history, max(status.last_event.values()), now)
-        backtest = summarise(list(run_trials(forecaster.predictor, history, finals, CHECKPOINTS)))
+        histories = forecaster.histories([project])
+        finals = concluded(histories, micros(max(status.last_event.values())), micros(now))
+        backtest = summarise(run_trials(forecaster.predictor, histories, finals, CHECKPOINTS))
         forecasts = [each for each in backtest.forecasts if not each.decided]
     else:
         forecasts = forecaster.past_forecasts(project, now)

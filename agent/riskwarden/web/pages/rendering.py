@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse, Response
 from riskwarden import formatting
 from riskwarden.errors import InputError, RiskwardenError, TooLargeError
 from riskwarden.forecasts.delivery.backtest.schedules import FEW_MILESTONES, METHODS, TOO_FEW
-from riskwarden.forecasts.delivery.what_if import RESCUE_TARGET
+from riskwarden.forecasts.delivery.rescues import RESCUE_TARGET
 from riskwarden.signals.delivery import AIMS, due_day, milestone_title, rescue, work_done
 from riskwarden.signals.project import WORST_FIRST
 from riskwarden.signals.reliability import FEED_OF_SOURCE, FLAKE_EVIDENCE

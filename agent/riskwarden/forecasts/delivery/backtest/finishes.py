@@ -1,21 +1,26 @@
 """How well the finish dates and the hours would have held."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime, time, timedelta
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime, timedelta
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 from msgspec import Struct
 
 from riskwarden.forecasts.delivery.backtest.amounts import QuantileScores, compare
 from riskwarden.forecasts.delivery.backtest.peers import earned_value, monte_carlo_days
-from riskwarden.forecasts.delivery.history import MilestoneHistory
+from riskwarden.forecasts.delivery.calendar import DAY, NEVER, datetimes
+from riskwarden.forecasts.delivery.columns import Array, Indexes, known, pieces, records
+from riskwarden.forecasts.delivery.histories import Histories
 from riskwarden.forecasts.delivery.learning import CHECKPOINTS
 from riskwarden.forecasts.delivery.predictor import Predictor
-from riskwarden.forecasts.delivery.progress import read_progress
+from riskwarden.forecasts.delivery.progress import Progress, progress_at
 from riskwarden.forecasts.delivery.scores import Scores, score_forecasts
-from riskwarden.forecasts.delivery.snapshots import Moment, Snapshot
-from riskwarden.forecasts.delivery.statuses import milestone_status
+from riskwarden.forecasts.delivery.snapshots import Snapshots
+from riskwarden.forecasts.delivery.statuses import finish_times
+from riskwarden.forecasts.delivery.terms import KINDS
 
 DATE_LEVELS, HOUR_LEVELS = (0.15, 0.5, 0.85), (0.5, 0.85)
 # A release is scored at midnight, so many days after it first held work.
@@ -47,7 +52,15 @@ class PastFinish(Struct, kw_only=True):
 
 class FinishTrial(NamedTuple):
     row: PastFinish
-    snapshot: Snapshot | None
+    has_forecast: bool
+    is_timeboxed: bool
+    # By earned value: the days still needed, the hours at the end, and whether those are within budget.
+    earned_days: float | None
+    earned_hours: float | None
+    earns_its_budget: bool
+    # Where its limit of open bugs was still open, whether it was within it.
+    has_few_bugs: bool | None
+    monte_carlo: Callable[[], list[float] | None]
 
 
 class DatesHeld(Struct):
@@ -69,67 +82,74 @@ class FinishScores(Struct, kw_only=True):
     quality: dict[str, Scores]
 
 
-def usual_moments(history: MilestoneHistory, until: datetime) -> Iterator[tuple[str, datetime]]:
-    for key in history.versions:
-        version, first = history.version_at(key, until), history.first_held(key)
-        if version is None or first > until:
-            continue
-        if version.is_timeboxed:
-            times = [version.at_share(share) for share in CHECKPOINTS]
-        else:
-            midnight = datetime.combine(
-                max(first, history.versions[key][0].event.time).astimezone(UTC), time.min, UTC
-            )
-            times = [midnight + _DAY * (age + 1) for age in _AGES]
-        for each in times:
-            known = history.version_at(key, each) if each <= until else None
-            if (
-                known
-                and (progress := read_progress(history, key, known, each)).is_open
-                and progress.state != "dormant"
-            ):
-                yield key, each
+def usual_moments(histories: Histories, until: Array) -> tuple[Indexes, Array]:
+    """Milestones and times. Each project's history is known up to `until`."""
+    _, terms = histories.version_at(histories.by_start, until[histories.project[histories.by_start]])
+    terms = terms[(terms.first_held <= until[terms.project]).nonzero()[0]]
+    times = (np.floor(np.maximum(terms.first_held, terms.first_known) / DAY)[:, None] + _AGES + 1) * DAY
+    (sprints,) = terms.is_timeboxed.nonzero()
+    times[sprints] = NEVER
+    times[sprints, : len(CHECKPOINTS)] = terms[sprints].at_share(np.array(CHECKPOINTS)[:, None]).T
+    row, age = (times <= until[terms.project, None]).nonzero()
+    _, progress = progress_at(histories, terms.milestone[row], times[row, age])
+    goes_on = progress.is_open & ~progress.is_dormant
+    return progress.terms.milestone[goes_on], progress.time[goes_on]
 
 
 def past_finishes(
-    predictor: Predictor,
-    project: str,
-    history: MilestoneHistory,
-    moments: Iterable[tuple[str, datetime]],
-    until: datetime,
-) -> list[FinishTrial]:
-    """A row for each milestone and time. The history is known up to `until`."""
-    shared: dict[datetime, Moment] = {}
-    trials = [
-        FinishTrial(
-            PastFinish(project=project, milestone=key, time=at),
-            shared.setdefault(at, Moment(history, at)).snapshot(key),
-        )
-        for key, at in moments
-    ]
-    known = [(row, snapshot) for row, snapshot in trials if snapshot]
-    for (row, snapshot), forecast in zip(known, predictor.forecast([each for _, each in known]), strict=True):
-        status = milestone_status(snapshot, forecast)
-        row.finish_p15, row.finish_p50, row.finish_p85 = (
-            status.finish_p15,
-            status.finish_p50,
-            status.finish_p85,
-        )
-        row.hours_p50, row.hours_p85, row.kind = status.hours_p50, status.hours_p85, status.kind
-        row.budget, row.quality = status.success.budget, status.success.quality
-        if version := history.version_at(row.milestone, until):
-            final, event = read_progress(history, row.milestone, version, until), version.event
-            row.finish = final.finish
-            if final.finish is None and final.has_work:
-                row.unfinished_at = min(until, version.deadline) if version.is_timeboxed else until
-            if final.state == "finished" and final.spent:
-                row.hours = final.spent
-                row.within_budget = None if event.budget_hours is None else final.spent <= event.budget_hours
-            if event.max_open_bugs is not None and (
-                final.state == "finished" or final.bugs_at_deadline is not None
-            ):
-                row.within_bug_limit = (final.bugs_at_deadline or 0) <= event.max_open_bugs
-    return trials
+    predictor: Predictor, histories: Histories, milestone: Indexes, time: Array, until: Array
+) -> dict[int, FinishTrial]:
+    """By row, for the milestones that were known at their times."""
+    chosen, progress = progress_at(histories, milestone, time)
+    trials = [trial for each in pieces(len(chosen)) for trial in _trials(predictor, progress[each])]
+    ended, finals = progress_at(histories, progress.terms.milestone, until[progress.terms.project])
+    terms, is_spent = finals.terms, finals.is_finished & (finals.spent > 0)
+    end = np.minimum(finals.time, np.where(terms.is_timeboxed, terms.deadline, NEVER))
+    within_budget = np.where(is_spent & ~np.isnan(terms.budget), finals.spent <= terms.budget, np.nan)
+    is_settled = ~np.isnan(terms.bug_limit) & (finals.is_finished | finals.is_past_deadline)
+    within_limit = np.where(is_settled, ~(finals.bugs_at_deadline > terms.bug_limit), np.nan)
+    for index, finish, unfinished_at, hours, budget, limit in zip(
+        ended.tolist(),
+        datetimes(finals.finish),
+        datetimes(np.where((finals.finish == NEVER) & finals.has_work, end, NEVER)),
+        *known(np.array([np.where(is_spent, finals.spent, np.nan), within_budget, within_limit])),
+        strict=True,
+    ):
+        row = trials[index].row
+        row.finish, row.unfinished_at, row.hours = finish, unfinished_at, hours
+        row.within_budget, row.within_bug_limit = _flag(budget), _flag(limit)
+    return dict(zip(chosen.tolist(), trials, strict=True))
+
+
+def _trials(predictor: Predictor, progress: Progress) -> list[FinishTrial]:
+    forecasts, terms = predictor.forecast(snapshots := Snapshots(progress)), progress.terms
+    p15, p50, p85 = (datetimes(each, terms.calendar.zone) for each in finish_times(snapshots, forecasts).T)
+    events = [progress.histories.events[each] for each in terms.version.tolist()]
+    rows = records(
+        PastFinish,
+        project=[each.project for each in events],
+        milestone=[each.id for each in events],
+        time=datetimes(progress.time),
+        finish_p15=p15,
+        finish_p50=p50,
+        finish_p85=p85,
+        hours_p50=known(forecasts.hours[:, 0]),
+        hours_p85=known(forecasts.hours[:, 1]),
+        budget=known(forecasts.budget),
+        quality=known(forecasts.quality),
+        kind=map(KINDS.__getitem__, terms.kind.tolist()),
+    )
+    days, cost = earned_value(progress)
+    few_bugs = np.full(len(rows), None)
+    few_bugs[snapshots.limited] = (progress.totals.open_bugs <= terms.bug_limit)[snapshots.limited]
+    drawn = [partial(monte_carlo_days, progress, index, DATE_LEVELS) for index in range(len(rows))]
+    flags = snapshots.has_forecast.tolist(), terms.is_timeboxed.tolist()
+    earned = known(days), known(cost), (np.nan_to_num(cost) <= np.nan_to_num(terms.budget)).tolist()
+    return list(map(FinishTrial, rows, *flags, *earned, few_bugs.tolist(), drawn))
+
+
+def _flag(number: float | None) -> bool | None:
+    return None if number is None else bool(number)
 
 
 def dates_held(rows: Iterable[PastFinish]) -> DatesHeld | None:
@@ -153,27 +173,21 @@ def dates_held(rows: Iterable[PastFinish]) -> DatesHeld | None:
 
 def score_finishes(trials: Iterable[FinishTrial]) -> dict[str, FinishScores]:
     by_kind = defaultdict(list)
-    for row, snapshot in trials:
-        if snapshot and snapshot.has_forecast and row.kind:
-            by_kind[row.kind].append((row, snapshot))
+    for each in trials:
+        if each.has_forecast and each.row.kind:
+            by_kind[each.row.kind].append(each)
     return {kind: _score(each) for kind, each in sorted(by_kind.items())}
 
 
-def _score(trials: Sequence[tuple[PastFinish, Snapshot]]) -> FinishScores:
+def _score(trials: Sequence[FinishTrial]) -> FinishScores:
     dates: list[tuple[float, dict[str, Sequence[float] | None]]] = []
     hours: list[tuple[float, dict[str, Sequence[float] | None]]] = []
     budget, quality = [], []
-    for row, snapshot in trials:
-        progress = snapshot.progress
-        days, cost = earned_value(progress)
+    for row, _, is_timeboxed, days, cost, earns_its_budget, has_few_bugs, monte_carlo in trials:
         # Only a sprint that met its goal has a finish, so scoring those alone would flatter.
-        if row.finish and not progress.version.is_timeboxed:
+        if row.finish and not is_timeboxed:
             ours = [(it - row.time) / _DAY for it in (row.finish_p15, row.finish_p50, row.finish_p85) if it]
-            drawn = monte_carlo_days(snapshot.moment.history, progress, DATE_LEVELS)
-            peers = {
-                "monte_carlo": None if drawn is None else drawn.tolist(),
-                "earned_value": None if days is None else [days] * 3,
-            }
+            peers = {"monte_carlo": monte_carlo(), "earned_value": None if days is None else [days] * 3}
             dates.append(((row.finish - row.time) / _DAY, {"riskwarden": ours, **peers}))
         if row.hours and row.hours_p50 is not None and row.hours_p85 is not None:
             hours.append(
@@ -186,15 +200,11 @@ def _score(trials: Sequence[tuple[PastFinish, Snapshot]]) -> FinishScores:
                 )
             )
         if row.within_budget is not None and row.budget is not None:
-            budget.append(
-                (row.within_budget, row.budget, (cost or 0) <= (progress.version.event.budget_hours or 0))
-            )
-        if row.within_bug_limit is not None and row.quality is not None and snapshot.bugs:
-            quality.append(
-                (row.within_bug_limit, row.quality, snapshot.bugs.open_bugs <= snapshot.bugs.limit)
-            )
+            budget.append((row.within_budget, row.budget, earns_its_budget))
+        if row.within_bug_limit is not None and row.quality is not None and has_few_bugs is not None:
+            quality.append((row.within_bug_limit, row.quality, has_few_bugs))
     return FinishScores(
-        held=dates_held(row for row, snapshot in trials if not snapshot.progress.version.is_timeboxed),
+        held=dates_held(each.row for each in trials if not each.is_timeboxed),
         dates=compare(dates, DATE_LEVELS),
         hours=compare(hours, HOUR_LEVELS),
         budget=_beside("earned_value", budget),

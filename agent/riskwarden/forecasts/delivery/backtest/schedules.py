@@ -1,17 +1,19 @@
 """How good the schedule forecasts would have been on a finished history, beside those of other methods."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 from msgspec import Struct
 
 from riskwarden.forecasts.delivery.backtest.peers import monte_carlo_chances, spi_rule
-from riskwarden.forecasts.delivery.hindsight import past_checkpoints, past_forecasts
-from riskwarden.forecasts.delivery.history import MilestoneHistory
+from riskwarden.forecasts.delivery.columns import Array, Indexes
+from riskwarden.forecasts.delivery.hindsight import Checkpoints
+from riskwarden.forecasts.delivery.histories import Histories
+from riskwarden.forecasts.delivery.judged import Judged
 from riskwarden.forecasts.delivery.predictor import Predictor
-from riskwarden.forecasts.delivery.progress import Progress, judged
 from riskwarden.forecasts.delivery.scores import Scores, score_forecasts
+from riskwarden.forecasts.delivery.terms import KINDS
 from riskwarden_schemas.status.milestones import PastForecast
 
 METHODS = {
@@ -47,24 +49,31 @@ class ScheduleBacktest(Struct, kw_only=True):
     methods: dict[str, Scores]
 
 
-def concluded(history: MilestoneHistory, last_event: datetime, now: datetime) -> list[Progress]:
-    """The milestones whose outcome shows in a history that stops at `last_event`, oldest first."""
-    return [
-        each
-        for each in judged(history, now)
-        if each.met or min(each.version.deadline, each.version.at_share(_NEARLY_OVER)) <= last_event
-    ][::-1]
+def concluded(histories: Histories, last_event: Array | float, now: float) -> Indexes:
+    """The versions whose outcome shows by `last_event`, where histories stop. By project, oldest first."""
+    judged, every = histories.shared(Judged), np.arange(len(histories.each))
+    project, version, _ = judged.latest(every[::-1], np.full(len(every), now), len(histories.events) + 1)
+    terms = histories.terms[version]
+    last = np.broadcast_to(last_event, len(every))[::-1][project]
+    return version[judged.met[version] | (np.minimum(terms.deadline, terms.at_share(_NEARLY_OVER)) <= last)][
+        ::-1
+    ]
 
 
 def run_trials(
-    predictor: Predictor, history: MilestoneHistory, finals: Iterable[Progress], shares: Sequence[float]
-) -> Iterator[Trial]:
-    past = list(past_checkpoints(history, finals, shares))
-    for (final, _, snapshot), forecast in zip(past, past_forecasts(predictor, past), strict=True):
-        simple = (forecast.probability, forecast.base_rate, spi_rule(snapshot.progress))
-        yield Trial(
-            forecast, simple + (monte_carlo_chances(history, snapshot.progress) or ()), final.version.kind
+    predictor: Predictor, histories: Histories, versions: Indexes, shares: Sequence[float]
+) -> list[Trial]:
+    past = Checkpoints(predictor, histories, versions, shares)
+    return [
+        Trial(it, (it.probability, it.base_rate, spi, *drawn), KINDS[kind])
+        for it, spi, drawn, kind in zip(
+            past.rows(),
+            spi_rule(past.progress).tolist(),
+            monte_carlo_chances(past.progress),
+            histories.terms.kind[past.version].tolist(),
+            strict=True,
         )
+    ]
 
 
 def summarise(trials: Sequence[Trial]) -> ScheduleBacktest:

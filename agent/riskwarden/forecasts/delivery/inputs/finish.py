@@ -1,25 +1,16 @@
 """The inputs for the finish of a milestone that goes on until it is done or closed."""
 
-from collections.abc import Sequence
-from datetime import timedelta
-from math import ceil
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from riskwarden.forecasts.delivery.history import MilestoneHistory
-from riskwarden.forecasts.delivery.inputs.columns import Array, Columns, table
-from riskwarden.forecasts.delivery.inputs.queues import Queue, Turnover
-from riskwarden.forecasts.delivery.progress import (
-    Progress,
-    cut_points,
-    doing_points,
-    done_points,
-    open_points,
-)
-from riskwarden.forecasts.delivery.throughput import RECENT, Team, Throughput
-from riskwarden.state.backlog import DAWN, NEVER
-from riskwarden.state.ledger import Ledger, count, unpack
+from riskwarden.forecasts.delivery.calendar import DAWN, DAY, NEVER
+from riskwarden.forecasts.delivery.columns import Array, Indexes, Rows, between, table
+from riskwarden.forecasts.delivery.histories import WHOLE, Shares
+from riskwarden.forecasts.delivery.inputs.queues import read_queues
+from riskwarden.forecasts.delivery.ledgers import Totals
+from riskwarden.forecasts.delivery.progress import Progress
+from riskwarden.forecasts.delivery.throughput import RECENT, Throughput, teams_throughput
 
 # Each is log(1 + working days) by one way of reckoning, or else a sign that the end is far.
 ARITHMETIC = ("queue_by_points", "queue_by_issues")
@@ -35,127 +26,149 @@ _PLAN_COUNTS_UNTIL = 5
 # A milestone's clock starts once it holds this share of the issues that ever joined it.
 _FILLED = 0.1
 # What joins this soon after that is its plan, not growth.
-_FILLING = timedelta(days=1)
+_FILLING = DAY
 # An issue that is under way is on average half done.
 _DOING_CREDIT = 0.5
 
 
-class Work(NamedTuple):
+@dataclass
+class Work(Rows):
     """One team's part of a milestone. Time is in working days."""
 
-    open_issues: int
-    open_points: float
-    doing_points: float
-    done_issues: int
-    done_points: float
+    open_issues: Array
+    open_points: Array
+    doing_points: Array
+    done_issues: Array
+    done_points: Array
     # With those that were cut.
-    held_issues: int
-    issue_size: float
-    age: float
-    idle: float
+    held_issues: Array
+    issue_size: Array
+    age: Array
+    idle: Array
     # Until a planned start.
-    wait: float
-    planned_days: float
+    wait: Array
+    planned_days: Array
     # The share of today that is gone, and the team's issues done in it.
-    day_gone: float
-    done_today: int
+    day_gone: Array
+    done_today: Array
     # In the last two weeks.
-    work: int
+    work: Array
     # The recent weeks since it began, and what happened in them.
-    window: float
-    finished: int
-    joined: int
-    team_finished: int
+    window: Array
+    finished: Array
+    joined: Array
+    team_finished: Array
 
 
-class Part(NamedTuple):
-    team: str | None
-    work: Work
-    queue: Queue
-    throughput: Throughput
-    turnover: Turnover
+class Parts:
+    """Each team's open work in some milestones. Every one of them has a part."""
+
+    def __init__(self, progress: Progress) -> None:
+        histories, ledgers = progress.histories, progress.ledgers
+        owner, shares = histories.shares(progress.terms.milestone, progress.time)
+        rows, changes = ledgers.row(shares.ledger, progress.time[owner]), None
+        if progress.cuts is not None:
+            cuts = zip(progress.cuts[owner], shares.team.tolist(), shares.name, strict=True)
+            changes = np.array(
+                [
+                    sum(it.changes.values()) if team == WHOLE else it.changes.get(name, 0)
+                    for it, team, name in cuts
+                ],
+                object,
+            )
+        now = ledgers.totals(rows, changes)
+        (kept,) = now.open_issues.nonzero()
+        # The milestone that each belongs to, and each milestone's first.
+        self.owner: Indexes = owner[kept]
+        self.firsts: Indexes = self.owner.searchsorted(np.arange(len(progress.time)))
+        self.shares, whole = shares[kept], progress[self.owner]
+        self.team = teams_throughput(histories, whole.terms.project, whole.time, self.shares)
+        self.work = _read_work(whole, self.shares, self.team, now[kept], ledgers.totals(rows[kept]))
+        self.queue, self.turnover = read_queues(histories, whole.terms, self.shares.team, whole.time)
 
 
-def read_work(
-    history: MilestoneHistory, progress: Progress, ledgers: Sequence[Ledger], team: Team, cut: int
-) -> Work:
-    calendar, version, time, weight = history.calendar, progress.version, progress.time, progress.weight
-    position = calendar.tick(time)
-
-    at = ledgers[0].at if len(ledgers) == 1 else lambda moment: sum(each.at(moment) for each in ledgers)
-    each_now = [ledger.at(time) for ledger in ledgers]
-    now = unpack(sum(each_now) + cut)
-    first_work, last_work, filled = NEVER, DAWN, NEVER
-    for ledger, packed in zip(ledgers, each_now, strict=True):
-        if work := count(packed, "work"):
-            first_work = min(first_work, ledger.reached("work", 1) or NEVER)
-            last_work = max(last_work, ledger.reached("work", work) or DAWN)
-        if joined := count(packed, "joined"):
-            filled = min(filled, ledger.reached("joined", ceil(joined * _FILLED + 0.5)) or NEVER)
-    is_stated = version.event.start is not None
-    began = min(version.start if is_stated else filled, first_work, time)
+def _read_work(progress: Progress, shares: Shares, team: Throughput, now: Totals, uncut: Totals) -> Work:
+    terms, time, weight, ledgers = progress.terms, progress.time, progress.weight, progress.ledgers
+    calendar, ledger = terms.calendar, shares.ledger
+    position, has_work = calendar.tick(time), uncut.work > 0
+    first_work, last_work = ledgers.reached(
+        ledger, "work", np.array([np.ones(len(time)), uncut.work + ~has_work])
+    )
+    filled = ledgers.reached(ledger, "joined", np.ceil(uncut.joined * _FILLED + 0.5))
+    filled = np.where(uncut.joined > 0, filled, NEVER)
+    began = np.minimum(np.minimum(np.where(terms.has_start, terms.start, filled), first_work), time)
     # Without a stated start, nothing says how long the work took that was done when it was first seen.
-    earlier = unpack(at(team.watched_from) if not is_stated and began < team.watched_from else 0)
-    age = position - calendar.position(began)
+    earlier = ledgers.at(
+        ledger, np.where(~terms.has_start & (began < team.watched_from), team.watched_from, DAWN)
+    )
     # Before it was to start, the team had no reason to work on it.
-    watched_from = max(began, team.watched_from, min(version.start, time) if is_stated else DAWN)
-    window = min(RECENT * calendar.week, position - calendar.position(watched_from))
-    since = min(max(calendar.time(position - RECENT * calendar.week), watched_from), time)
-    lately, today = max(calendar.time(position - 2 * calendar.week), team.watched_from), ceil(position) - 1
-    done, remaining = done_points(now, weight), open_points(now, weight)
-    own_size = (done + remaining + cut_points(now, weight)) / max(now.held_issues, 1)
-    size = (team.year(weight)[0] + own_size) / (team.throughput.year_done + 1)
+    start = np.where(terms.has_start, np.minimum(terms.start, time), DAWN)
+    watched_from = np.maximum(np.maximum(began, team.watched_from), start)
+    worked = np.where(has_work, np.maximum(last_work, began), began)
+    age, idle, watched, started = position - calendar.position(
+        np.array([began, worked, watched_from, terms.start])
+    )
+    today = np.ceil(position) - 1
+    since, lately, morning = calendar.time(
+        np.array([position - RECENT * calendar.week, position - 2 * calendar.week, today])
+    )
+    since, lately = between(since, watched_from, time), np.maximum(lately, team.watched_from)
+    grown_from = np.minimum(np.maximum(since, filled + _FILLING), time)
+    done, remaining = now.points("done", weight), now.points("open", weight)
+    own_size = (done + remaining + now.cut_points(weight)) / np.maximum(now.held_issues, 1)
+    size = (team.year_points(weight) + own_size) / (team.year_done + 1)
     return Work(
-        now.open_issues,
-        remaining,
-        doing_points(now, weight),
-        max(now.done_issues - earlier.done_issues, 0),
-        max(done - done_points(earlier, weight), 0),
-        now.held_issues,
-        size or 1,
-        age,
-        position - calendar.position(max(last_work, began)),
-        0 if now.work else max(calendar.position(version.start) - position, 0),
-        version.planned_days,
-        position - today,
-        team.done_since(calendar.time(today)),
-        now.work - count(at(lately), "work"),
-        max(window, 0),
-        max(now.done_issues - count(at(since), "done_issues"), 0),
-        now.joined - count(at(min(max(since, filled + _FILLING), time)), "joined") if filled <= time else 0,
-        team.done_since(since),
+        open_issues=now.open_issues,
+        open_points=remaining,
+        doing_points=now.points("doing", weight),
+        done_issues=np.maximum(now.done_issues - earlier.done_issues, 0),
+        done_points=np.maximum(done - earlier.points("done", weight), 0),
+        held_issues=now.held_issues,
+        issue_size=np.where(size > 0, size, 1),
+        age=age,
+        idle=idle,
+        wait=np.maximum(-started, 0) * (now.work == 0),
+        planned_days=terms.planned_days,
+        day_gone=position - today,
+        done_today=team.done_since(morning),
+        work=now.work - ledgers.at(ledger, lately).work,
+        window=between(watched, 0, RECENT * calendar.week),
+        finished=np.maximum(now.done_issues - ledgers.at(ledger, since).done_issues, 0),
+        joined=(now.joined - ledgers.at(ledger, grown_from).joined) * (filled <= time),
+        team_finished=team.done_since(since),
     )
 
 
 class FinishInputs:
-    def __init__(self, parts: Sequence[Part]) -> None:
-        _, *readings = zip(*parts, strict=True)
-        it = Columns(*readings)
+    def __init__(self, parts: Parts) -> None:
+        it, queue, team, usually = parts.work, parts.queue, parts.team, parts.turnover
         self.wait, self.open_issues = it.wait, it.open_issues
         has_plan = it.planned_days > 0
-        only_a_plan = np.where(has_plan, np.maximum(1 - it.year_done / _PLAN_COUNTS_UNTIL, 0), 0)
+        only_a_plan = np.where(has_plan, np.maximum(1 - team.year_done / _PLAN_COUNTS_UNTIL, 0), 0)
         # What was done before anybody watched shows the pace too.
-        unwatched = np.maximum(it.done_issues - it.year_done, 0) * (it.year_done < _PLAN_COUNTS_UNTIL)
+        unwatched = np.maximum(it.done_issues - team.year_done, 0) * (team.year_done < _PLAN_COUNTS_UNTIL)
         prior_done = unwatched + only_a_plan * it.held_issues / 4 + 1 - only_a_plan
         prior_days = (
             (unwatched > 0) * it.age + only_a_plan * np.maximum(it.planned_days, 1) / 4 + 1 - only_a_plan
         )
         # Issues a day. The recent weeks count twice.
-        self.rate = rate = (it.quarter_done + it.recent_done + prior_done) / (
-            it.quarter_days + it.recent_days + prior_days
+        self.rate = rate = (team.quarter_done + team.recent_done + prior_done) / (
+            team.quarter_days + team.recent_days + prior_days
         )
         # The share of the team's work that goes to this milestone and those due no later.
-        rivals_done = it.rivals_done * it.window / np.maximum(it.recent_days, np.maximum(it.window, 1))
-        usual = np.where(it.others_done > 0, (it.others_done + it.finished + 1) / (it.recent_done + 1), 1)
+        rivals_done = queue.rivals_done * it.window / np.maximum(team.recent_days, np.maximum(it.window, 1))
+        usual = np.where(
+            queue.others_done > 0, (queue.others_done + it.finished + 1) / (team.recent_done + 1), 1
+        )
         self.share = share = np.minimum(
             (it.finished + rivals_done + 3 * usual.clip(0, 1)) / (it.team_finished + 3), 1
         )
         # The other milestones' issues that are done for each of its own, while they last.
-        overtaken = (rivals_done + 1 + it.level_milestones) / (it.finished + 1e-3)
+        overtaken = (rivals_done + 1 + queue.level_milestones) / (it.finished + 1e-3)
 
         def before(need: Array) -> Array:
-            level = np.minimum(it.level, need * it.level_milestones)
-            return np.asarray(np.minimum(it.ahead + level, need * overtaken) - rate * it.wait).clip(0)
+            level = np.minimum(queue.level, need * queue.level_milestones)
+            return np.asarray(np.minimum(queue.ahead + level, need * overtaken) - rate * it.wait).clip(0)
 
         # Today's usual work counts as still to come today, or a chance would swing between morning and
         # evening.
@@ -168,22 +181,22 @@ class FinishInputs:
         need = (it.open_points - _DOING_CREDIT * it.doing_points) / it.issue_size
         self.ahead = before(it.open_issues)
         self.days = (it.open_issues + self.ahead) / (rate * share)
-        lately = (it.recent_done + 2) / (it.recent_days + 2 / rate)
-        yearly = (it.year_done + 2) / (it.year_days + 2 / rate)
+        lately = (team.recent_done + 2) / (team.recent_days + 2 / rate)
+        yearly = (team.year_done + 2) / (team.year_days + 2 / rate)
         self.rows = table(
             queued(it.open_points / it.issue_size),
             queued(it.open_issues),
             np.log1p(need / rate),
             np.log1p(need * (it.age + 1) / (it.done_points / it.issue_size + 1)),
-            np.log1p((it.issue_days + 150) / (it.issues_done + 5)),
-            np.log1p((it.milestone_days + 15) / (it.finishes + 1)),
+            np.log1p((usually.issue_days + 150) / (usually.issues_done + 5)),
+            np.log1p((usually.milestone_days + 15) / (usually.finishes + 1)),
             np.log1p(np.minimum(it.idle, 250)),
             -np.log1p(np.minimum(it.work, 100)),
             -np.log1p(np.minimum(it.done_issues, 60)),
-            np.log(it.variation),
+            np.log(team.variation),
             np.abs(np.log(lately / yearly)),
-            np.log1p(np.minimum(it.quarter_done, 60)),
-            np.log1p(it.milestones),
+            np.log1p(np.minimum(team.quarter_done, 60)),
+            np.log1p(queue.milestones),
             -np.log(share),
             np.log1p(it.joined / (it.held_issues + 1)),
             np.log1p(np.minimum(it.idle, 250) * np.minimum(rate, 1)),

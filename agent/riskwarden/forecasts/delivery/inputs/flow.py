@@ -1,10 +1,8 @@
 """The inputs for how many issues a team finishes in some working days."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from riskwarden.forecasts.delivery.inputs.columns import Array, Columns, table
+from riskwarden.forecasts.delivery.columns import Array, table
 from riskwarden.forecasts.delivery.throughput import Throughput
 
 # Each is log(1 + issues) at one window's rate.
@@ -13,9 +11,8 @@ CONDITIONS = ("variation", "drift", "history", "expected", "reach", "weeks")
 FEATURES = COUNTS + CONDITIONS
 
 
-def flow_inputs(throughputs: Sequence[Throughput], days: Array) -> Array:
+def flow_inputs(it: Throughput, days: Array) -> Array:
     """A row for each reading and its working days. One reading may have many."""
-    it = Columns(throughputs)
     windows = (it.week_done, it.week_days), (it.recent_done, it.recent_days)
     windows += (it.quarter_done, it.quarter_days), (it.year_done, it.year_days)  # type: ignore[assignment]
     counts = [np.log1p(done / np.maximum(length, 1) * days) for done, length in windows]

@@ -1,199 +1,67 @@
 """The inputs for the chance that a sprint meets its goal. Each rises with good news."""
 
-from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
-from itertools import islice
-from struct import Struct
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from riskwarden.forecasts.delivery.history import MilestoneHistory
-from riskwarden.forecasts.delivery.inputs.columns import Array, Columns, logit, table
-from riskwarden.forecasts.delivery.progress import (
-    Progress,
-    cut_points,
-    doing_points,
-    done_points,
-    judged,
-    open_points,
-    weigh,
-)
-from riskwarden.forecasts.delivery.throughput import Teams
-from riskwarden.forecasts.delivery.versions import TICKS, MilestoneVersion
-from riskwarden.state.ledger import Totals, count, unpack
+from riskwarden.forecasts.delivery.calendar import DAY
+from riskwarden.forecasts.delivery.columns import Array, logit, table
+from riskwarden.forecasts.delivery.inputs.precedents import CURVE, PRECEDENTS, REOPENED_CREDIT, Precedents
+from riskwarden.forecasts.delivery.progress import Progress
+from riskwarden.forecasts.delivery.terms import TICKS
+from riskwarden.forecasts.delivery.throughput import Throughput
 
 FEATURES = ("pace", "history", "history_of_steady_team", "record", "spare_work", "missing_work")
-PRECEDENTS = 16
-# The shares of its working time at which a finished sprint's burn-up is read.
-_CURVE = np.array((0.0, 0.3, 0.5, 0.8, 0.95, 1.0))
-# A scope goal runs as a sprint if it is at most so long, and so many like it came one after another.
-_LONGEST_WEEKS, _CADENCE = 5, 3
-# The forecast for releases counts in whole days, which is too coarse for one this short.
-_SHORT_DAYS = 2
-_DAY, _OVERLAP = timedelta(days=1), timedelta(days=3)
-# A sprint that was closed sooner than this shows nothing of the team's pace.
-_LEAST_PROGRESS = 0.1
 # Each sprint counts this much less than the one after it, so that the history follows a drifting team.
 _FADE = 0.85
-# A reopened issue is mostly done, and one in progress partly.
-_REOPENED_CREDIT, _DOING_CREDIT = 0.75, 0.25
-# A team that met its goal, or ran out of work, had little reason to go on: it could do more than it showed.
-_BONUS = 1.15
+# An issue in progress is partly done.
+_DOING_CREDIT = 0.25
 # So much of one burn-up's shape is chance.
 _CHANCE_IN_SHAPE = 0.25
 
-# A precedent is whether it was met, its days, its commitment, and the points that it still delivered from
-# each share of `_CURVE` on. Rows are packed, so that a history is one quick join.
-_WIDTH = 3 + len(_CURVE)
-_pack = Struct(f"{_WIDTH}d").pack
-_FILLER = _pack(*[1] * _WIDTH)
 
-
-class Sprint(NamedTuple):
-    days: float
-    planned_days: float
-    progress: float
-    commitment: float
-    issues: int
+@dataclass
+class _Sprints:
+    days: Array
+    planned_days: Array
+    progress: Array
+    commitment: Array
+    issues: Array
     # Points that joined after the start, less those that were estimated down.
-    spare: float
-    remaining: float
-    gained: float
-    doing: float
-    reopened: float
+    spare: Array
+    remaining: Array
+    gained: Array
+    doing: Array
+    reopened: Array
     # The team's throughput before it started: issues, and points a day.
-    team_done: float
-    team_pace: float
+    team_done: Array
+    team_pace: Array
 
 
-class Precedents(NamedTuple):
-    sprints: int
-    successes: int
-    packed: bytes
-    # The start of the period in which these are the latest.
-    since: datetime
-
-
-def runs_as_sprint(history: MilestoneHistory, version: MilestoneVersion, time: datetime) -> bool:
-    """Many teams give their sprints scope goals.
-
-    Such a one has its team to itself, and follows others like it.
-    """
-    if version.is_timeboxed:
-        return True
-    if not 0 < version.first_days <= _LONGEST_WEEKS * history.calendar.week or time >= version.deadline:
-        return False
-    if version.first_days <= _SHORT_DAYS and version.start < (version.due or version.start):
-        return True
-    earlier = list(islice(precedents(history, min(time, version.start), False), _CADENCE))
-    if len(earlier) < _CADENCE or any(
-        not 0.6 < it.version.first_days / version.first_days < 1.6 for it in earlier
-    ):
-        return False
-    starts = [version.start, *(each.version.start for each in earlier)]
-    if any(it.version.deadline - start > _OVERLAP for start, it in zip(starts, earlier, strict=False)):
-        return False
-    return not any(
-        (other := history.version_at(key, time)) and other.due and other.start <= time < other.deadline
-        for first, last, key in history.spans()
-        if last > time >= first and key != version.event.id and history.versions[key][0].kind == version.kind
-        if count(history.totals(key, time), "open_issues")
-    )
-
-
-def read_sprint(history: MilestoneHistory, progress: Progress) -> Sprint:
-    version, totals, weight, time = progress.version, progress.totals, progress.weight, progress.time
-    at_start = unpack(history.totals(progress.key, min(version.start, time)))
-    plan = progress.held
-    issues = totals.held_issues
-    spare = 0.0
-    if progress.committed is not None:
+def _read_sprints(progress: Progress) -> _Sprints:
+    terms, totals, weight, time = progress.terms, progress.totals, progress.weight, progress.time
+    plan, issues, spare = progress.held, totals.held_issues, np.zeros(len(time))
+    if terms.is_timeboxed.any():
         # What is cut while it is being planned leaves the plan, which says how fast the team is, a day later.
         committed = progress.committed
-        settled = (
-            committed if progress.committed_at < time else unpack(history.totals(progress.key, time - _DAY))
-        )
-        plan = progress.commitment + cut_points(committed, weight) - (cut := cut_points(settled, weight))
-        issues = committed.held_issues - settled.dropped_issues - settled.moved_issues
-        spare = progress.held - cut - plan
-    start = min(version.start, progress.time)
-    flow: tuple[float, float] | None = history.recall(("flow", start, weight))
-    if flow is None:
-        team = Teams(history, start).whole()
-        done, days = team.throughput.quarter_done, team.throughput.quarter_days
-        flow = done, done / max(days, 1) * team.year(weight)[0] / max(team.throughput.year_done, 1)
-        if start < progress.time:
-            history.remember(("flow", start, weight), start, flow)
-    return Sprint(
-        version.days,
-        version.planned_days,
-        version.share_gone(progress.time),
-        max(plan, progress.target),
-        issues,
-        spare,
-        max(progress.target - progress.done, 0),
-        progress.done - done_points(at_start, weight),
-        doing_points(totals, weight),
-        _reopened(totals, weight),
-        *flow,
+        settled = progress.at(np.where(progress.committed_at < time, progress.committed_at, time - DAY))
+        cut = settled.cut_points(weight)
+        plan = np.where(terms.is_timeboxed, progress.commitment + committed.cut_points(weight) - cut, plan)
+        planned_issues = committed.held_issues - settled.dropped_issues - settled.moved_issues
+        issues = np.where(terms.is_timeboxed, planned_issues, issues)
+        spare = (progress.held - cut - plan) * terms.is_timeboxed
+    start = np.minimum(terms.start, time)
+    team = Throughput(progress.histories, terms.project, start)
+    rate = team.quarter_done / np.maximum(team.quarter_days, 1)
+    fields = (
+        *(terms.days, terms.planned_days, progress.share_gone),
+        *(np.maximum(plan, progress.target), issues, spare),
+        np.maximum(progress.target - progress.done, 0),
+        progress.done - progress.at(start).points("done", weight),
+        *(totals.points("doing", weight), totals.points("reopened", weight)),
+        *(team.quarter_done, rate * team.year_points(weight) / np.maximum(team.year_done, 1)),
     )
-
-
-def precedents(history: MilestoneHistory, time: datetime, timeboxed: bool) -> Iterator[Progress]:
-    """The sprints before `time` that ran long enough to show the team's pace, newest first."""
-    return (
-        it
-        for it in judged(history, time, timeboxed)
-        if it.version.share_gone(it.version.deadline) >= _LEAST_PROGRESS
-    )
-
-
-def read_precedents(history: MilestoneHistory, time: datetime, timeboxed: bool) -> Precedents:
-    since = history.period_start(time)
-    found: Precedents | None = history.recall(("precedents", since, timeboxed))
-    if found is None:
-        finals = list(islice(precedents(history, time, timeboxed), PRECEDENTS))
-        rows = [
-            history.recall(("burn-up", it.version))
-            or history.remember(("burn-up", it.version), it.time, _burn_up(history, it), lasting=True)
-            for it in finals
-        ]
-        found = Precedents(len(rows), sum(it.met for it in finals), b"".join(rows), since)
-        history.remember(("precedents", since, timeboxed), since, found)
-    return found
-
-
-def _reopened(totals: Totals, weight: float) -> float:
-    return totals.reopened_points + totals.reopened_unestimated * weight
-
-
-def _burn_up(history: MilestoneHistory, final: Progress) -> bytes:
-    version = final.version
-    days = version.days * version.share_gone(version.deadline)
-    shares: list[float] = _CURVE.tolist()
-    further = []
-    for share in shares:
-        time = min(version.after(days * share), version.deadline) if share < 1 else version.deadline
-        totals = unpack(history.totals(final.key, time))
-        weight = final.weight if share else weigh(history, totals, time)
-        delivered = max(
-            final.done - done_points(totals, weight) - _REOPENED_CREDIT * _reopened(totals, weight), 0
-        )
-        # A scope goal also has to deliver what joins it.
-        held = done_points(totals, weight) + open_points(totals, weight)
-        grown = 0 if version.is_timeboxed or not held else final.scope - held
-        further.append(max(delivered - max(grown, 0), delivered / 4))
-    # Where the work ran out early, the time that was left would have gone at the same pace.
-    emptied = final.done >= final.scope
-    worked = next((share for share, rest in zip(shares, further, strict=True) if share and not rest), 1)
-    if emptied and worked < 1:
-        whole = further[0] / worked
-        further = [
-            rest + whole * (1 - max(share, worked)) for share, rest in zip(shares, further, strict=True)
-        ]
-    bonus = _BONUS ** (final.met + emptied)
-    return _pack(final.met, days, final.commitment or final.held or 1, *[bonus * rest for rest in further])
+    return _Sprints(*np.array(fields)[:, :, None])
 
 
 class SprintInputs:
@@ -202,23 +70,18 @@ class SprintInputs:
     Those of its precedents have one for each, and a missing one weighs 0.
     """
 
-    def __init__(self, sprints: Sequence[Sprint], histories: Sequence[Precedents]) -> None:
-        it = Columns(sprints)
-        vars(it).update({field: values[:, None] for field, values in vars(it).items()})
-        packed = b"".join(each.packed + _FILLER * (PRECEDENTS - each.sprints) for each in histories)
-        past = np.frombuffer(packed).reshape(-1, PRECEDENTS, _WIDTH).transpose(2, 0, 1).copy()
-        (met, days, commitment), further = past[:3], past[3:].swapaxes(0, 1)
+    def __init__(self, progress: Progress) -> None:
+        it = _read_sprints(progress)
+        self.past = past = Precedents(progress)
+        met, days, commitment, further = past.met, past.days, past.commitment, past.further
+        self.remaining = it.remaining
         ages = np.arange(PRECEDENTS)
         self.elapsed = it.days * it.progress
         self.left = np.maximum(it.days - self.elapsed, it.days / TICKS / 2)
 
         # A sprint says less about one of another length.
         longer = np.log(it.planned_days / days)
-        self._weights = (
-            _FADE**ages
-            * (np.array([each.sprints for each in histories])[:, None] > ages)
-            / (1 + longer**2 / 2)
-        )
+        self._weights = _FADE**ages * (past.count[:, None] > ages) / (1 + longer**2 / 2)
         self._experience = _total(self._weights)
         self._trust = self._experience / (self._experience + 1)
         # How much more a day this goal asks for than each precedent's did.
@@ -227,12 +90,12 @@ class SprintInputs:
         # And a team that plans more than it used to has often grown.
         stretch = np.exp(longer * (1 - 0.6 * np.exp(-2 * longer**2))) * boldness.clip(0.1, 10) ** 0.15
         # A team that delivered nothing must still be able to show that it now does.
-        least = it.commitment[:, None] / 20 * (1 - _CURVE[:, None])
+        least = it.commitment[:, None] / 20 * (1 - CURVE[:, None])
         self._rates = np.maximum(self._steadied(further * stretch[:, None]), least) / it.planned_days[:, None]
 
         issues = np.maximum(it.issues, 1)
         reopened = np.minimum(it.reopened, it.remaining)
-        credit = _REOPENED_CREDIT * reopened + _DOING_CREDIT * np.minimum(it.doing, it.remaining - reopened)
+        credit = REOPENED_CREDIT * reopened + _DOING_CREDIT * np.minimum(it.doing, it.remaining - reopened)
         # The last issue takes some time, however few points it has.
         last_step = 0.03 * it.commitment / np.sqrt(issues)
         self._need = it.remaining - credit + last_step
@@ -255,6 +118,8 @@ class SprintInputs:
         self._record = np.log((_total(relevant * met) + 0.5) / (_total(relevant * (1 - met)) + 0.5))
         self.spare = it.spare
         self._spare = (self.spare / it.commitment).round(6)
+        # The rows for the time that is left.
+        self.as_due = self.rows(self.left)
 
     def rows(self, left: Array) -> Array:
         """For each sprint, and each column of working days `left`."""
@@ -301,13 +166,13 @@ class SprintInputs:
         whole = further[:, :1]
         weights = self._weights[:, None] * (whole > 0)
         shapes = (further / np.maximum(whole, 1e-12)).clip(0, 1)
-        usual = (_total(weights * shapes) + 1 - _CURVE[:, None]) / (_total(weights) + 1)
+        usual = (_total(weights * shapes) + 1 - CURVE[:, None]) / (_total(weights) + 1)
         return np.asarray((1 - _CHANCE_IN_SHAPE) * further + _CHANCE_IN_SHAPE * whole * usual)
 
     def _rates_from(self, shares: Array) -> Array:
         """What each precedent delivered from these shares of its time on, over its whole length in days."""
-        along = np.interp(shares, _CURVE, np.arange(len(_CURVE)))
-        between = np.maximum(1 - np.abs(along[:, :, None] - np.arange(len(_CURVE))), 0)
+        along = np.interp(shares, CURVE, np.arange(len(CURVE)))
+        between = np.maximum(1 - np.abs(along[:, :, None] - np.arange(len(CURVE))), 0)
         return np.asarray(between @ self._rates)
 
 
