@@ -6,7 +6,6 @@ which a project is rebuilt when first met. It commits every five seconds, the ag
 It scores only once, at the end. It has no plans, forwarding or HTTP.
 """
 
-import gc
 import sys
 from datetime import UTC, datetime
 
@@ -16,6 +15,7 @@ from quixstreams import Application
 from riskwarden.codec import MAX_CLOCK_SKEW, decode_event, decode_if_valid
 from riskwarden.errors import InputError
 from riskwarden.forecasts.scorer import Scorer
+from riskwarden.runtime import interpreter
 from riskwarden.state.project import Project
 from riskwarden.state.records import Record
 from riskwarden_schemas.config import Config
@@ -24,7 +24,7 @@ from riskwarden_schemas.config import Config
 KEY_BYTES = 2**13
 
 address, topic, group, events, folder = sys.argv[1:]
-gc.set_threshold(100_000, 0, 200)  # As the agent does.
+interpreter.tune()  # As the agent does.
 encode, decode = msgspec.json.Encoder().encode_lines, msgspec.json.Decoder(Record).decode_lines
 scorer, held, statuses, dead_letters = Scorer.from_config(Config()), {}, {}, []
 left = int(events)

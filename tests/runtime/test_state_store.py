@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from riskwarden.runtime import state_store as journal_module
 from riskwarden.runtime.arrivals import LIVE, Arrivals, LateArrival
-from riskwarden.runtime.state_store import StateStore, read_frames
-from riskwarden_schemas.events import Failure, TestRun
+from riskwarden.runtime.state_store import Frame, StateStore, joined, read_frames
+from riskwarden_schemas.events import Failure, TestRun, Worklog
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 
@@ -65,6 +65,12 @@ def test_many_small_checkpoints_keep_few_keys_and_cost_what_changed():
     assert stored(state) == held
     assert most_keys < 1000
     assert written / 3000 < whole / 300
+
+
+def test_frames_are_joined_in_order_and_never_across_a_shared_event():
+    late, shared = LateArrival("web", START, START), Frame([Worklog("*", START, "w", "1", 1.0)])
+    frames = [Frame(failures(0, 2)), Frame(failures(2, 1), [late]), shared, Frame(failures(3, 1))]
+    assert list(joined(frames)) == [Frame(failures(0, 3), [late]), shared, Frame(failures(3, 1))]
 
 
 def test_an_event_larger_than_a_kafka_record_is_stored_in_segments_that_fit():

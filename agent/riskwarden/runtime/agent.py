@@ -1,9 +1,7 @@
 """The running agent, as the server and the commands see it."""
 
-import gc
 import logging
 import math
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -22,6 +20,7 @@ from riskwarden.log.embedded import EmbeddedLog
 from riskwarden.log.interface import Log, Roster
 from riskwarden.log.placement import home_of
 from riskwarden.metrics.instruments import Instruments
+from riskwarden.runtime import interpreter
 from riskwarden.runtime.engine import Engine
 from riskwarden.runtime.imports import Imports, undropped_issues
 from riskwarden.runtime.inspection import Inspector, Look, ProjectCopy
@@ -45,10 +44,6 @@ _STOP_SECONDS = 15
 _STUCK_SECONDS = 600
 # How long a project's copy follows it after a request, and how many are made at once for a look at all.
 _COPY_SECONDS, _COPIES_AT_ONCE = 120, 100
-# State is millions of long-lived objects. They pass to the oldest generation soon, and rest there.
-_GC_THRESHOLDS = (100_000, 0, 200)
-# While the engine computes, another thread waits this long after each call to a socket. The default is 5 ms.
-_SWITCH_SECONDS = 0.001
 
 
 def utc_now() -> datetime:
@@ -101,8 +96,7 @@ class Agent:
     def start(self, on_failure: Callable[[], None] = lambda: None) -> None:
         """`on_failure` is called if the agent cannot go on. `stop` then raises the cause."""
         self._on_failure = on_failure
-        gc.set_threshold(*_GC_THRESHOLDS)
-        sys.setswitchinterval(_SWITCH_SECONDS)
+        interpreter.tune()
         # It warns whenever a job is still busy at its next turn, which is no fault here.
         logging.getLogger("apscheduler.scheduler").setLevel(logging.ERROR)
         self._scheduler.add_job(self._reloader.look, "interval", seconds=_RELOAD_SECONDS)

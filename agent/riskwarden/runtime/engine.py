@@ -16,6 +16,7 @@ from riskwarden.forecasts.scorer import Scorer
 from riskwarden.log.interface import Batch, Log
 from riskwarden.metrics.instruments import Instruments
 from riskwarden.runtime.intake import Intake, refused_lines
+from riskwarden.runtime.interpreter import long_lived
 from riskwarden.runtime.partition import Committed, Partition
 from riskwarden.runtime.plans import PartitionPlans
 from riskwarden.state.project import Project
@@ -166,8 +167,9 @@ class Engine:
             if number in self.partitions:
                 self._drop(number)
             try:
-                plans = PartitionPlans(number, state, self.config, self._url, self._dispatcher)
-                partition = Partition(state, plans, self._clock())
+                with long_lived():
+                    plans = PartitionPlans(number, state, self.config, self._url, self._dispatcher)
+                    partition = Partition(state, plans, self._clock())
             except (msgspec.DecodeError, ValueError) as error:
                 raise InputError(f"the stored state is damaged ({error}): restore a backup") from None
             with self.lock:

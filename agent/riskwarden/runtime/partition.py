@@ -18,7 +18,7 @@ from riskwarden.runtime.inspection import ProjectCopies
 from riskwarden.runtime.intake import DeadLetter, Origin, Sorted, dead_letter, refused_lines
 from riskwarden.runtime.plans import PLANS_PREFIX, PartitionPlans
 from riskwarden.runtime.readiness import LONGEST_LOAD_SECONDS, LoadingProjects
-from riskwarden.runtime.state_store import StateStore, read_frames
+from riskwarden.runtime.state_store import StateStore, joined, read_frames
 from riskwarden.state.portfolio import Portfolio
 from riskwarden.state.project import Project
 from riskwarden.state.records import Record
@@ -61,7 +61,7 @@ class Partition:
         self._arrivals, self._loading = Arrivals(), LoadingProjects()
         self._head = read_head(state)
         self.rejected = self._head.rejected
-        for frame in read_frames(state):
+        for frame in joined(read_frames(state)):
             self.portfolio.apply(frame.records)
             self._arrivals.note(frame.late)
         self.portfolio.changed.clear()

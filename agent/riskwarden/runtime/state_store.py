@@ -10,11 +10,13 @@ from msgspec import Struct
 from riskwarden.log.interface import State
 from riskwarden.runtime.arrivals import LateArrival
 from riskwarden.state.records import Record
+from riskwarden.state.versions import project_of
+from riskwarden_schemas.events import ANY_PROJECT
 
 _PREFIX = "journal/"
 _INDEX = "journal-index"
 _SEGMENT_BYTES = 2**19
-_FRAME_RECORDS = 5000
+_FRAME_RECORDS, _JOINED_RECORDS = 5000, 200_000
 _LENGTH_BYTES = 4
 _SNAPSHOT_SEGMENTS_AT_ONCE = 8
 # A snapshot is due once segments average less than this, so it adds this much to a checkpoint's cost.
@@ -132,6 +134,22 @@ def read_frames(state: State) -> Iterator[Frame]:
             del stream[:end]
     if stream:
         raise msgspec.DecodeError("the journal ends in the middle of a frame")
+
+
+def joined(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """The fold goes project by project, which is far quicker with many records of each.
+
+    Only a shared event makes the order between projects matter, so its frame stays as it is.
+    """
+    whole = Frame()
+    for frame in frames:
+        if len(whole.records) > _JOINED_RECORDS or ANY_PROJECT in map(project_of, frame.records):
+            yield from (whole, frame)
+            whole = Frame()
+        else:
+            whole.records += frame.records
+            whole.late += frame.late
+    yield whole
 
 
 def _read_index(state: State) -> _Index:
