@@ -58,11 +58,11 @@ def _replay(
     steps = choose_steps(in_time_order([*chain(*histories.values())]), config, at) if config.plans else None
 
     def run(names: list[str]) -> tuple[dict[str, T], list[Transition]]:
-        portfolio, own = Portfolio(), [histories.get(name, ()) for name in (*names, ANY_PROJECT)]
+        own = [histories.get(name, ()) for name in (*names, ANY_PROJECT)]
         if steps:
-            evaluator = dry_run(in_time_order([*chain(*own)]), portfolio, scorer, config, steps)
+            evaluator, portfolio = dry_run(in_time_order([*chain(*own)]), scorer, config, steps)
         else:
-            evaluator = PlanEvaluator(config, sends=False)
+            evaluator, portfolio = PlanEvaluator(config, sends=False), Portfolio()
             for events in map(in_time_order, map(list, own)):
                 portfolio.apply(events[: bisect_right(events, at, key=time_of)])
         statuses = scorer.score([project for _, project in sorted(portfolio.projects.items())], at)

@@ -9,13 +9,16 @@ from typing import NamedTuple
 
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.plans.evaluator import PlanEvaluator
+from riskwarden.plans.foresight import Foresight
 from riskwarden.plans.rules import compile_rules
-from riskwarden.signals.delivery import watched_milestones
+from riskwarden.signals.delivery import MILESTONE, watched_milestones
+from riskwarden.signals.reliability import SOURCE
 from riskwarden.signals.scales import Seconds
 from riskwarden.state.portfolio import Portfolio
 from riskwarden.state.versions import project_of, time_of
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import (
+    ANY_PROJECT,
     Acknowledgement,
     Assessment,
     Event,
@@ -60,13 +63,25 @@ class Steps(NamedTuple):
 
 
 def dry_run(
-    events: Sequence[Event], portfolio: Portfolio, scorer: Scorer, config: Config, steps: Steps
-) -> PlanEvaluator:
-    """Folds the events, which are sorted by time, into an empty portfolio."""
+    events: Sequence[Event], scorer: Scorer, config: Config, steps: Steps
+) -> tuple[PlanEvaluator, Portfolio]:
+    """The events are sorted by time. The portfolio is what they make by the end."""
     evaluator, rules = PlanEvaluator(config, sends=False), compile_rules(config).values()
     methods = {method for rule in rules for method in rule.subject.methods}
-    scorer = scorer.in_outline()
-    now, until, moments, quiet, _ = steps
+    now, until, moments, quiet, is_busy = steps
+    events, portfolio, foresight = events[: bisect_right(events, until, key=time_of)], Portfolio(), None
+    if "delivery" in methods:
+        watched = {
+            rule.signal.name
+            for rule in rules
+            if "delivery" in rule.subject.methods and rule.subject is not SOURCE
+        }
+        in_full = bool(watched - {"schedule_probability"} if is_busy else watched)
+        beats = [*(now + quiet * beat for beat in range(-((now - until) // quiet))), until]
+        foresight = Foresight(scorer.delivery, events, beats, moments, in_full=in_full)
+        scorer, methods = scorer.with_delivery(foresight), methods if in_full else methods - {"baseline"}
+    # Where plans watch nothing but milestones, the rest is folded only once, by the foresight.
+    is_bare = {rule.subject for rule in rules} == {MILESTONE} and ANY_PROJECT not in map(project_of, events)
     exact = set(moments)
     drifting: dict[str, datetime] = {}
     tick, folded = now, 0
@@ -74,7 +89,11 @@ def dry_run(
         now = now.astimezone(UTC)
         arrived = events[folded : bisect_right(events, now, folded, key=time_of)]
         folded += len(arrived)
-        portfolio.apply(arrived)
+        portfolio.apply(
+            [each for each in arrived if type(each) in (Milestone, Retirement)] if is_bare else arrived
+        )
+        if is_bare:
+            portfolio.changed.update(map(project_of, arrived))
         names = evaluator.due(now)
         if moments or now >= tick:
             names |= {name for name, time in drifting.items() if time <= now}
@@ -92,7 +111,7 @@ def dry_run(
             if type(event) is Acknowledgement:
                 evaluator.acknowledge(event)
         if now >= until:
-            return evaluator
+            return evaluator, foresight.at_the_end() if foresight else portfolio
         # One beat for all projects, because scoring them together costs less.
         tick += min(quiet * ((now - tick) // quiet + 1), until - tick)
         for name, status in statuses.items():

@@ -103,7 +103,8 @@ SOURCE = Subject(
     selectors=("source",),
     sources=tuple(FEED_OF_SOURCE),
     feeds=tuple(FEED_OF_SOURCE.values()),
-    methods=("tests", "reliability"),
+    # Milestones tell how soon a tracker counts as silent.
+    methods=("delivery", "tests", "reliability"),
     reasons=_source_reasons,
 )
 

@@ -4,8 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from riskwarden.forecasts.delivery.calendar import NEVER, datetimes
-from riskwarden.forecasts.delivery.columns import Array, Indexes, Mask, distinct, pieces, records, sums
+from riskwarden.forecasts.delivery.calendar import LATEST, NEVER, datetimes
+from riskwarden.forecasts.delivery.columns import (
+    Array,
+    Indexes,
+    Mask,
+    distinct,
+    known,
+    pair,
+    pieces,
+    records,
+    sums,
+    within,
+)
 from riskwarden.forecasts.delivery.histories import Histories
 from riskwarden.forecasts.delivery.inputs.precedents import PRECEDENTS
 from riskwarden.forecasts.delivery.judged import Judged
@@ -13,8 +24,8 @@ from riskwarden.forecasts.delivery.learning import checkpoints
 from riskwarden.forecasts.delivery.predictor import Predictor
 from riskwarden.forecasts.delivery.progress import Progress, progress_at
 from riskwarden.forecasts.delivery.snapshots import Snapshots
-from riskwarden.forecasts.delivery.statuses import milestone_statuses
-from riskwarden_schemas.status.milestones import BurnUpPoint, PastForecast
+from riskwarden.forecasts.delivery.statuses import milestone_statuses, progress_statuses
+from riskwarden_schemas.status.milestones import BurnUpPoint, MilestoneStatus, PastForecast, Success
 
 _STEPS = 60
 
@@ -32,7 +43,7 @@ class Checkpoints:
         self.version, self.share = versions[self.owner], np.array(shares)[chosen % len(shares)]
         chances = [predictor.on_time(self.progress[each]) for each in pieces(len(chosen))]
         self.chance: Array = np.nan_to_num(np.concatenate([[], *chances]))
-        self.met: Mask = histories.shared(Judged).met[self.version]
+        self.met: Mask = histories.shared(Judged).met(self.version)
         self.is_decided: Mask = self.progress.is_past_deadline | (self.chance == 0)
         self.base_rate = _base_rate(histories, self.progress.terms.project, self.progress.time)
 
@@ -49,6 +60,37 @@ class Checkpoints:
             decided=self.is_decided.tolist(),
             base_rate=self.base_rate.tolist(),
         )
+
+
+def unfinished_statuses(
+    predictor: Predictor, histories: Histories, project: Indexes, time: Array, in_full: bool
+) -> list[dict[str, MilestoneStatus]]:
+    """For each project and time, without rescues. Unless `in_full`, only the schedule is forecast."""
+    terms, last = histories.terms, histories.last_terms
+    # One that ends up empty, and past its date, stays finished.
+    end = Progress(histories, last, np.full(len(last.version), LATEST))
+    done = np.where(last.is_dated, np.maximum(end.touched, last.deadline), end.touched)
+    until = np.minimum(
+        terms.over, np.where(end.is_finished & (end.totals.open_issues == 0), done, NEVER)[terms.milestone]
+    )
+    until = np.where(terms.superseded < NEVER, np.minimum(terms.superseded, terms.over), until)
+    since = np.where(terms.is_dropped, NEVER, terms.known)
+    look, version = within(pair(project, time), pair(terms.project, since), pair(terms.project, until))
+    order = pair(look, histories.by_start.argsort()[terms.milestone[version]]).argsort()
+    found: list[dict[str, MilestoneStatus]] = [{} for _ in project]
+    for piece in pieces(len(order)):
+        looks = look[order[piece]]
+        every = Progress(histories, terms[version[order[piece]]], time[looks])
+        progress, looks = every[(~every.is_finished).nonzero()[0]], looks[~every.is_finished]
+        if in_full:
+            statuses = milestone_statuses(snapshots := Snapshots(progress), predictor.forecast(snapshots))
+        else:
+            statuses = progress_statuses(progress, list(map(Success, known(predictor.on_time(progress)))))
+        for each, milestone, status in zip(
+            looks.tolist(), progress.terms.milestone.tolist(), statuses, strict=True
+        ):
+            found[each][histories.keys[milestone]] = status
+    return found
 
 
 def burn_up(predictor: Predictor, present: Progress) -> list[BurnUpPoint]:
@@ -72,5 +114,5 @@ def _base_rate(histories: Histories, project: Indexes, time: Array) -> Array:
     judged = histories.shared(Judged)
     first, place = distinct(project, judged.last_turn(project, time))
     owner, version, _ = judged.latest(project[first], time[first], PRECEDENTS)
-    met, every = sums(owner, judged.met[version], len(first)), np.bincount(owner, minlength=len(first))
+    met, every = sums(owner, judged.met(version), len(first)), np.bincount(owner, minlength=len(first))
     return np.asarray(((met + 1) / (every + 2)).round(4)[place])

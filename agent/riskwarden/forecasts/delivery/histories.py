@@ -135,6 +135,18 @@ class Histories:
         built: T = self._shared[build]
         return built
 
+    def once(
+        self, name: str, item: Indexes, shape: tuple[int, int], work_out: Callable[[Indexes], Array]
+    ) -> Array:
+        """Rows of a table of that shape, which is filled in as they are asked for."""
+        if name not in self._shared:
+            self._shared[name] = np.empty(shape), np.zeros(shape[0], bool)
+        values, is_known = self._shared[name]
+        if len(missing := item[~is_known[item]]):
+            missing = np.bincount(missing).nonzero()[0]
+            values[missing], is_known[missing] = work_out(missing), True
+        return np.asarray(values[item])
+
     def recalled(
         self,
         name: str,

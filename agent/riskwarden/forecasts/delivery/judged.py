@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from riskwarden.forecasts.delivery.calendar import DAWN
-from riskwarden.forecasts.delivery.columns import Array, Indexes, Mask, latest, pair
+from riskwarden.forecasts.delivery.columns import Array, Indexes, Mask, latest, pair, table
 from riskwarden.forecasts.delivery.histories import Histories
 from riskwarden.forecasts.delivery.progress import Progress
 from riskwarden.forecasts.delivery.terms import Terms
@@ -24,8 +24,6 @@ class Judged:
             [starts, pair(it.project, since[chosen]), pair(it.project, it.superseded)]
         )
         self._turns.sort()
-        # By version, once it has been asked about.
-        self._is_read, self._has_work, self.met = np.zeros((3, len(since)), bool)
 
     def last_turn(self, project: Indexes, time: Array) -> Array:
         """Since when the same milestones have been judged."""
@@ -42,8 +40,8 @@ class Judged:
             holds = (terms.known <= then) & (then < terms.superseded)
             if fits:
                 holds &= fits(owner, terms)
-            self._read(version[holds])
-            return np.asarray(holds & self._has_work[version])
+            holds[holds] = self._outcomes(version[holds])[:, 0]
+            return np.asarray(holds)
 
         firsts = self._deadlines.searchsorted(pair(project, DAWN))
         owner, item, age = latest(
@@ -55,7 +53,12 @@ class Judged:
         terms = self._histories.terms[version]
         return Progress(self._histories, terms, terms.deadline)
 
-    def _read(self, version: Indexes) -> None:
-        if len(new := np.unique(version[~self._is_read[version]])):
-            finals = self.finals(new)
-            self._is_read[new], self._has_work[new], self.met[new] = True, finals.has_work, finals.met
+    def met(self, version: Indexes) -> Mask:
+        return self._outcomes(version)[:, 1] > 0
+
+    def _outcomes(self, version: Indexes) -> Array:
+        def read(versions: Indexes) -> Array:
+            finals = self.finals(versions)
+            return table(finals.has_work, finals.met)
+
+        return self._histories.once("outcomes", version, (len(self._histories.events), 2), read)

@@ -4,13 +4,13 @@ Those forecasts are made again from what was known at the time, so nothing has t
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 from math import inf
 
 import numpy as np
 
 from riskwarden.forecasts.delivery.calendar import NEVER
-from riskwarden.forecasts.delivery.columns import Array, Indexes, Mask, Rows, distinct, latest, pair, spread
+from riskwarden.forecasts.delivery.columns import Array, Indexes, Mask, latest, pair, spread
 from riskwarden.forecasts.delivery.histories import Histories
 from riskwarden.forecasts.delivery.inputs.precedents import earlier_sprints
 from riskwarden.forecasts.delivery.judged import Judged
@@ -30,17 +30,15 @@ _MILESTONES = 24
 _WEIGHT, _SPRINT_WEIGHT = 0.3, 0.4
 _SPRINT_FADE = 0.9
 _SPRINT_PRIOR = Prior(offset=0.5, scale=0.1)
+_SAID_WIDTH = 3 + 2 * WIDTH
 
 
-@dataclass
-class _Said(Rows):
-    """What the networks said of a milestone, and from where they counted. NaN if they said nothing."""
+class _Said:
+    """What the networks said of milestones, and from where they counted. NaN if they said nothing."""
 
-    position: Array
-    spent: Array
-    base: Array
-    finish: Array
-    hours: Array
+    def __init__(self, rows: Array) -> None:
+        self.position, self.spent, self.base = rows.T[:3]
+        self.finish, self.hours = rows[:, 3 : 3 + WIDTH], rows[:, 3 + WIDTH :]
 
 
 def release_corrections(networks: Networks, progress: Progress) -> Array:
@@ -62,10 +60,12 @@ def sprint_corrections(networks: Networks, snapshots: Snapshots) -> Array:
         group, version, age = earlier_sprints(
             histories, past.project[chosen], past.since[chosen], past.is_timeboxed[chosen]
         )
-        each, place = np.unique(version, return_inverse=True)
-        said = _said_of_sprints(networks, histories, histories.terms[each])[place]
+        shape = len(histories.events), len(CHECKPOINTS)
+        said = histories.once(
+            "said of sprints", version, shape, partial(_said_of_sprints, networks, histories)
+        )
         owner, checkpoint = np.isfinite(said).nonzero()
-        odds, met = said[owner, checkpoint], histories.shared(Judged).met[version[owner]]
+        odds, met = said[owner, checkpoint], histories.shared(Judged).met(version)[owner]
         low, high = np.where(met, -inf, odds), np.where(met, odds, inf)
         weights = _SPRINT_WEIGHT * _SPRINT_FADE ** age[owner]
         return np.column_stack(
@@ -97,8 +97,8 @@ def was_cut_short(progress: Progress) -> Mask:
     return np.asarray(progress.terms.is_dated & is_undone & (np.abs(finish - due) <= GRACE_DAYS))
 
 
-def _said_of_sprints(networks: Networks, histories: Histories, finals: Terms) -> Array:
-    said = np.full((len(finals.version), len(CHECKPOINTS)), np.nan)
+def _said_of_sprints(networks: Networks, histories: Histories, version: Indexes) -> Array:
+    said, finals = np.full((len(version), len(CHECKPOINTS)), np.nan), histories.terms[version]
     chosen, progress = checkpoints(histories, finals, CHECKPOINTS)
     snapshots = Snapshots(progress)
     if len(snapshots.sprints):
@@ -127,9 +127,13 @@ def _learn_from_releases(
     # Each of those milestones, in each week in which it had a forecast.
     ages = _WEEKS.searchsorted(np.minimum(week[group], ended[span] + 1) - began[span])
     owner, age = spread(np.zeros_like(ages), ages)
-    milestone, weeks = spans.milestone[span][owner], began[span][owner] + _WEEKS[age]
-    first, place = distinct(milestone, weeks)
-    said = _said_of_releases(networks, histories, milestone[first], weeks[first])[place]
+
+    def say(items: Indexes) -> Array:
+        each, later = np.divmod(items, len(_WEEKS))
+        return _said_of_releases(networks, histories, spans.milestone[each], began[each] + _WEEKS[later])
+
+    shape = len(began) * len(_WEEKS), _SAID_WIDTH
+    said = _Said(histories.once("said of releases", span[owner] * len(_WEEKS) + age, shape, say))
     # What was known of their outcomes. One that was abandoned, or closed only because its date came, would
     # have taken longer than it was seen to.
     _, progress = progress_at(histories, spans.milestone[span], start[group])
@@ -152,14 +156,13 @@ def _learn_from_releases(
     return np.hstack(found)
 
 
-def _said_of_releases(networks: Networks, histories: Histories, milestone: Indexes, week: Indexes) -> _Said:
-    calendar = histories.calendar
-    said = _Said(*np.full((3, len(week)), np.nan), *np.full((2, len(week), WIDTH), np.nan))
+def _said_of_releases(networks: Networks, histories: Histories, milestone: Indexes, week: Indexes) -> Array:
+    calendar, said = histories.calendar, _Said(found := np.full((len(week), _SAID_WIDTH), np.nan))
     chosen, progress = progress_at(histories, milestone, calendar.week_start(week))
     (kept,) = (is_under_way(progress.totals) & progress.is_open & ~progress.is_dormant).nonzero()
     chosen, snapshots = chosen[kept], Snapshots(progress[kept])
     if not len(snapshots.releases):
-        return said
+        return found
     parts, inputs, rows = snapshots.parts, snapshots.finish_inputs, chosen[snapshots.releases]
     outputs = networks.finish.run(inputs.rows)
     slowest = pair(parts.owner, -(outputs[:, 1] + outputs[:, 3])).argsort(kind="stable")[parts.firsts]
@@ -174,4 +177,4 @@ def _said_of_releases(networks: Networks, histories: Histories, milestone: Index
             hours.base,
             networks.hours.run(hours.rows),
         )
-    return said
+    return found

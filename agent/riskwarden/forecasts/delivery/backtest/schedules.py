@@ -55,7 +55,7 @@ def concluded(histories: Histories, last_event: Array | float, now: float) -> In
     project, version, _ = judged.latest(every[::-1], np.full(len(every), now), len(histories.events) + 1)
     terms = histories.terms[version]
     last = np.broadcast_to(last_event, len(every))[::-1][project]
-    return version[judged.met[version] | (np.minimum(terms.deadline, terms.at_share(_NEARLY_OVER)) <= last)][
+    return version[judged.met(version) | (np.minimum(terms.deadline, terms.at_share(_NEARLY_OVER)) <= last)][
         ::-1
     ]
 

@@ -41,10 +41,11 @@ class Precedents:
             owner, version, age = earlier_sprints(
                 histories, self.project[chosen], self.since[chosen], self.is_timeboxed[chosen]
             )
-            each, place = np.unique(version, return_inverse=True)
-            found = np.ones((len(chosen), _WIDTH, PRECEDENTS))
-            if len(each):
-                found[owner, :, age] = _burn_ups(histories.shared(Judged).finals(each))[place]
+            found, judged = np.ones((len(chosen), _WIDTH, PRECEDENTS)), histories.shared(Judged)
+            shape = len(histories.events), _WIDTH
+            found[owner, :, age] = histories.once(
+                "burn-ups", version, shape, lambda it: _burn_ups(judged.finals(it))
+            )
             return np.column_stack(
                 [np.bincount(owner, minlength=len(chosen)), found.reshape(len(chosen), -1)]
             )
