@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from copy import copy
-from math import isnan
+from math import inf, isnan
 from statistics import median
 from types import SimpleNamespace
 
@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from riskwarden.forecasts.delivery.calendar import micros
 from riskwarden.forecasts.delivery.ledgers import Ledgers
-from riskwarden.state.backlog import DAWN, NEVER, Backlog
+from riskwarden.state.backlog import Backlog
 from riskwarden.state.issue_versions import MOST_OLD_VERSIONS
 from riskwarden.state.ledger import OFFSETS
 from riskwarden_schemas.events import Issue, Worklog
@@ -189,9 +189,9 @@ def test_huge_and_negative_estimates_stay_in_their_own_total():
 def test_it_tells_how_far_back_its_changes_reach():
     backlog = folded([issue("a", 5)])
     revision = backlog.revision
-    assert backlog.unchanged_before(revision) == NEVER
+    assert backlog.unchanged_before(revision) == inf
     for at in (7, 3, 9):
         backlog.add_issue(issue("a", at, "done"))
         backlog.settle()
-    assert backlog.unchanged_before(revision) == day(3)
-    assert backlog.unchanged_before(revision - 100) == DAWN
+    assert backlog.unchanged_before(revision) == day(3).timestamp()
+    assert backlog.unchanged_before(revision - 100) == -inf

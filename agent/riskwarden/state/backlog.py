@@ -3,8 +3,9 @@
 from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
+from math import inf
 from operator import attrgetter, eq
 from sys import intern
 
@@ -18,8 +19,6 @@ from riskwarden.state.versions import insert_version, time_of
 from riskwarden_schemas.events import Event, Issue, Milestone, Worklog
 from riskwarden_schemas.status import IssueCounts
 
-DAWN = datetime.min.replace(tzinfo=UTC)
-NEVER = datetime.max.replace(tzinfo=UTC)
 OPEN = frozenset(("todo", "doing", "reopened"))
 _BUSY = frozenset(("doing", "done"))
 _REMEMBERED_REVISIONS = 8
@@ -38,7 +37,8 @@ class Backlog:
         # The last versions of the open issues that are in a milestone, and those of them that are blocked.
         self.open_issues: dict[str, Issue] = {}
         self.blocked: dict[str, Issue] = {}
-        self.first_event, self.last_event = NEVER, DAWN
+        # Of any issue. Times that are numbers are seconds, as in the ledgers.
+        self.first_event, self.last_event = inf, -inf
         self.reports = BugReports(self.issues)
         self.revision = 0
         self.milestone_revision = 0
@@ -52,8 +52,8 @@ class Backlog:
         self._unsettled: set[str] = set()
         # Open issues that were done earlier, in the milestones that they are in now.
         self._reopened: set[str] = set()
-        self._earliest_change = NEVER
-        self._earliest_changes: deque[datetime] = deque(maxlen=_REMEMBERED_REVISIONS)
+        self._earliest_change = inf
+        self._earliest_changes: deque[float] = deque(maxlen=_REMEMBERED_REVISIONS)
 
     def add_issue(self, issue: Issue) -> bool:
         if issue.milestones:
@@ -98,7 +98,7 @@ class Backlog:
         if reports is not versions:
             fill_milestones(versions, reports, milestone.time)
         self.milestone_revision += 1
-        self._earliest_change = min(self._earliest_change, milestone.time)
+        self._earliest_change = min(self._earliest_change, milestone.time.timestamp())
         return True
 
     def add_worklog(self, worklog: Worklog) -> bool:
@@ -139,17 +139,17 @@ class Backlog:
             self._rewrite(key, versions)
             if versions is fragments.full:
                 del self._fragments[key]
-        if self._earliest_change is not NEVER:
+        if self._earliest_change < inf:
             self.revision += 1
             self._earliest_changes.append(self._earliest_change)
-            self._earliest_change = NEVER
+            self._earliest_change = inf
 
-    def unchanged_before(self, revision: int) -> datetime:
+    def unchanged_before(self, revision: int) -> float:
         """Whatever was worked out at `revision`, for a moment before this one, still holds."""
         behind = self.revision - revision
         if behind > len(self._earliest_changes):
-            return DAWN
-        return min((self._earliest_changes[-step] for step in range(1, behind + 1)), default=NEVER)
+            return -inf
+        return min((self._earliest_changes[-step] for step in range(1, behind + 1)), default=inf)
 
     def estimates(self) -> Estimates:
         if self._estimates is None:
@@ -241,7 +241,7 @@ class Backlog:
         if stays and (was == "done" or was == "reopened") and (stage == "todo" or stage == "doing"):
             stage = "reopened"
             self._reopened.add(after.id)
-        time = after.time
+        time = after.time.timestamp()
         if time < self._earliest_change:
             self._earliest_change = time
         if self._estimates is not None:
@@ -253,7 +253,7 @@ class Backlog:
         if time > self.last_event:
             self.last_event = time
         if stage == "done":
-            self._book_throughput(history, index, sign)
+            self._book_throughput(history, index, time, sign)
         if not held and not after.milestones:
             return
         if before is not None and stays and before.team == after.team:
@@ -279,7 +279,7 @@ class Backlog:
                 self.ledgers[milestone].post(gone[0].team, time, back * sign)
             self.ledgers[milestone].post(after.team, time, change if sign > 0 else -change)
 
-    def _book_throughput(self, history: list[Issue], index: int, sign: int) -> None:
+    def _book_throughput(self, history: list[Issue], index: int, time: float, sign: int) -> None:
         """An issue counts when it is first done, and then only its hours do."""
         done = history[index]
         for earlier in range(index - 1, -1, -1):
@@ -290,7 +290,7 @@ class Backlog:
         else:
             change = _entry(done, "done")
         if change:
-            self.throughput.post(done.team, done.time, change if sign > 0 else -change)
+            self.throughput.post(done.team, time, change if sign > 0 else -change)
 
 
 def _entry(issue: Issue, stage: Stage, counters: int = 0) -> int:

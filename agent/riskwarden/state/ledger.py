@@ -7,11 +7,10 @@ that integer are a row that NumPy can read.
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
-from datetime import datetime
 from functools import lru_cache
 from itertools import accumulate, chain
 from operator import lt, sub
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 # An issue that was taken out while it was open has moved.
 Stage = Literal["absent", "todo", "doing", "reopened", "done", "dropped", "moved"]
@@ -92,7 +91,7 @@ class Ledger:
         # The second of each change, in order, and the totals after it.
         self.times, self.rows = array("d"), bytearray()
         # Times and changes in turn.
-        self._posts: list[datetime | int] = []
+        self._posts: list[Any] = []
         self._only_team: object = _NOBODY
         self._teams: dict[str | None, Ledger] | None = None
 
@@ -105,7 +104,7 @@ class Ledger:
         whole.revision = sum(each.revision for each in teams.values())
         return whole
 
-    def post(self, team: str | None, time: datetime, change: int) -> None:
+    def post(self, team: str | None, time: float, change: int) -> None:
         if team != self._only_team:
             self._post_to_team(team, time, change)
         self._posts += time, change
@@ -118,11 +117,11 @@ class Ledger:
 
     def settle(self) -> Self:
         if posts := self._posts:
-            self._enter(list(map(datetime.timestamp, posts[::2])), posts[1::2])  # type: ignore[arg-type]
+            self._enter(posts[::2], posts[1::2])
             posts.clear()
         return self
 
-    def _post_to_team(self, team: str | None, time: datetime, change: int) -> None:
+    def _post_to_team(self, team: str | None, time: float, change: int) -> None:
         if self._only_team is _NOBODY:
             self._only_team = team
             return
@@ -140,7 +139,7 @@ class Ledger:
         self.revision += 1
         first = bisect_left(self.times, min(times))
         if first < len(self.times) or not (all(map(lt, times, times[1:])) and all(changes)):
-            merged = dict(self._entries(first))
+            merged = dict(self._entries(first)) if first < len(self.times) else {}
             for time, change in zip(times, changes, strict=True):
                 merged[time] = merged[time] + change if time in merged else change
             times = sorted([time for time, change in merged.items() if change])

@@ -8,6 +8,7 @@ from typing import Any, get_args
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from riskwarden.errors import InputError
 from riskwarden.forecasts.delivery.columns import Array, Indexes, between
@@ -29,8 +30,8 @@ def micros(moment: datetime) -> float:
     return (moment - _EPOCH) / _MICROSECOND
 
 
-def from_seconds(seconds: bytes) -> Array:
-    return np.rint(np.frombuffer(seconds) * SECOND)
+def from_seconds(seconds: ArrayLike) -> Array:
+    return np.asarray(np.rint(np.multiply(seconds, SECOND)))
 
 
 EARLIEST, LATEST = (micros(datetime(it.year, it.month, it.day, tzinfo=UTC)) for it in (_FIRST_DAY, _LAST_DAY))

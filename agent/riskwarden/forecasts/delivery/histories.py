@@ -11,12 +11,11 @@ from weakref import proxy
 import numpy as np
 from numpy.typing import NDArray
 
-from riskwarden.forecasts.delivery.calendar import NEVER, WorkingTime, micros
+from riskwarden.forecasts.delivery.calendar import NEVER, WorkingTime, from_seconds
 from riskwarden.forecasts.delivery.columns import Array, Indexes, Rows, distinct, pair, spread
 from riskwarden.forecasts.delivery.history import MilestoneHistory
 from riskwarden.forecasts.delivery.ledgers import Ledgers, Timelines
 from riskwarden.forecasts.delivery.terms import Terms
-from riskwarden.state import backlog
 from riskwarden.state.ledger import Ledger
 
 T = TypeVar("T")
@@ -62,9 +61,8 @@ class Histories:
         # Each project's first milestone, and each milestone's project.
         self.firsts: Indexes = np.cumsum([0, *sizes])
         self.project: Indexes = np.arange(len(each)).repeat(sizes)
-        began = [history.backlog.first_event for history in each]
-        self.first_event = np.array([NEVER if it is backlog.NEVER else micros(it) for it in began])
-        self.last_event = np.array([micros(history.backlog.last_event) for history in each])
+        self.first_event = from_seconds([history.backlog.first_event for history in each])
+        self.last_event = from_seconds([history.backlog.last_event for history in each])
         self.throughput: Indexes = len(self.keys) + np.arange(len(each))
         ledgers = [ledger for history in each for ledger in history.ledgers]
         self.revisions = [ledger.settle().revision for ledger in ledgers]
@@ -191,7 +189,7 @@ class Histories:
             ]
             if not began or len(began) < 2:
                 continue
-            self._several_from[project] = round(sorted(began)[1] * 1e6)
+            self._several_from[project] = from_seconds(sorted(began)[1])
             places = {name: len(ledgers) + index for index, name in enumerate(teams)}
             ledgers += teams.values()
             for milestone, whole in enumerate(history.ledgers, self.firsts[project]):

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from riskwarden.errors import InputError
-from riskwarden.forecasts.delivery.calendar import DAWN, WorkingTime, micros
+from riskwarden.forecasts.delivery.calendar import DAWN, SECOND, WorkingTime
 from riskwarden.forecasts.delivery.terms import merged, pack_terms
 from riskwarden.state.backlog import Backlog
 from riskwarden.state.ledger import Ledger
@@ -41,7 +41,7 @@ class MilestoneHistory:
         backlog.settle()
         if backlog.revision == self._revision:
             return
-        self.forget(micros(backlog.unchanged_before(self._revision)))
+        self.forget(backlog.unchanged_before(self._revision) * SECOND - 0.5)
         self._revision = backlog.revision
         is_redefined = backlog.milestone_revision != self._milestone_revision
         if is_redefined:

@@ -75,7 +75,7 @@ class Timelines:
     """Many series of times in one. Each has a row of its own, at dawn, before its first."""
 
     def __init__(self, seconds: Sequence["array[float]"]) -> None:
-        self.times = from_seconds(_AT_DAWN.join([b"", *seconds]))
+        self.times = from_seconds(np.frombuffer(_AT_DAWN.join([b"", *seconds])))
         self.owner = (self.times == DAWN).cumsum() - 1
         self._keys = pair(self.owner, self.times)
 

@@ -3,13 +3,13 @@
 from array import array
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import numpy as np
 
-from riskwarden.forecasts.delivery.calendar import NEVER, datetimes, from_seconds
+from riskwarden.forecasts.delivery.calendar import DAWN, NEVER, datetimes, from_seconds
 from riskwarden.forecasts.delivery.columns import Array, Indexes, Rows, known, pair, spread, within
 from riskwarden.forecasts.delivery.histories import SLOTS, Histories
 from riskwarden.forecasts.delivery.history import MilestoneHistory
@@ -27,8 +27,8 @@ _LATEST, _FEWEST = 200, 10
 _LONGEST = round(_LATEST * (1 - _UNUSUAL)) + 1
 # In working days: the least age of a stuck issue, and that in a team with too few finished ones.
 _LEAST_AGE, _AGE_WITHOUT_HISTORY = 4, 15
-# Less than `_LEAST_AGE` can be, whatever the clocks do.
-_SURELY_YOUNG = timedelta(days=_LEAST_AGE - 1)
+# In seconds: less than `_LEAST_AGE` can be, whatever the clocks do.
+_SURELY_YOUNG = (_LEAST_AGE - 1) * 86400
 
 
 @dataclass
@@ -53,41 +53,19 @@ class _Spells:
     def __init__(self, histories: Histories) -> None:
         self._histories = histories
         self.issues: list[list[Issue]] = []
-        self._under_way: dict[tuple[int, bool], bytes] = {}
-        self._finished: dict[int, bytes] = {}
+        self._read: dict[tuple[int, bool], tuple[array[float], array[float]]] = {}
         self._blocked: dict[tuple[int, bool], dict[int | None, list[list[Issue]]]] = {}
 
-    def under_way(self, project: int, is_past: bool) -> bytes:
-        """A row for each milestone and team that a spell went through.
-
-        It holds those two, the issue, and in seconds the spell's start and that part's start and end.
+    def under_way(self, projects: Iterable[int], past: Container[int]) -> Array:
+        """For each milestone and team that a spell went through: those two, the issue, and in seconds the
+        start of the spell and the start and end of that part. Ended ones only for the `past` projects.
         """
-        if (project, is_past) not in self._under_way:
-            backlog = self._histories.each[project].backlog
-            issues: Iterable[list[Issue]] = backlog.issues.values()
-            if not is_past:
-                issues = [
-                    backlog.issues[key] for key, it in backlog.open_issues.items() if it.state == "doing"
-                ]
-            self._under_way[project, is_past] = self._read_under_way(project, issues)
-        return self._under_way[project, is_past]
+        rows = [self._read.get((each, True)) or self._spells(each, each in past) for each in projects]
+        return np.frombuffer(b"".join([each[0] for each in rows])).reshape(-1, 6).T
 
-    def finished(self, project: int) -> bytes:
-        """A row for each spell that ended in being done: the team, and its first and last second."""
-        if project not in self._finished:
-            history, rows = self._histories.each[project], array("d")
-            for versions in history.backlog.issues.values():
-                since = None
-                for it in versions:
-                    if it.state == "doing":
-                        since = since or it.time
-                    elif since:
-                        if it.state == "done":
-                            team = project * SLOTS + history.team_number(it.team)
-                            rows.extend((team, since.timestamp(), it.time.timestamp()))
-                        since = None
-            self._finished[project] = rows.tobytes()
-        return self._finished[project]
+    def finished(self, projects: Iterable[int]) -> Array:
+        """For each spell that ended in being done: the team, and its first and last second."""
+        return np.frombuffer(b"".join([self._spells(each, True)[1] for each in projects])).reshape(-1, 3).T
 
     def blocked(self, project: int, is_past: bool) -> dict[int | None, list[list[Issue]]]:
         """Issues by the places of the milestones in which they have been blocked."""
@@ -101,29 +79,37 @@ class _Spells:
                     found.setdefault(place, []).append(versions)
         return self._blocked[project, is_past]
 
-    def _read_under_way(self, project: int, issues: Iterable[list[Issue]]) -> bytes:
-        history, first, rows = self._histories.each[project], self._histories.firsts.item(project), array("d")
+    def _spells(self, project: int, is_past: bool) -> "tuple[array[float], array[float]]":
+        if (project, is_past) in self._read:
+            return self._read[project, is_past]
+        history, first = self._histories.each[project], self._histories.firsts.item(project)
+        parts, finished = self._read[project, is_past] = array("d"), array("d")
+        backlog, number, since = history.backlog, history.team_number, DAWN
+        issues: Iterable[list[Issue]] = backlog.issues.values()
+        if not is_past:
+            issues = [backlog.issues[key] for key, it in backlog.open_issues.items() if it.state == "doing"]
 
-        def add(versions: list[Issue], since: datetime, part: Issue, until: float) -> None:
-            times = since.timestamp(), part.time.timestamp(), until
-            for place in {history.places.get(key) for key in part.milestones or ()}:
+        def add(part: Issue, until: float) -> None:
+            for place in set(map(history.places.get, part.milestones or ())):
                 if place is not None:
-                    rows.extend((first + place, history.team_number(part.team), len(self.issues), *times))
+                    parts.fromlist([first + place, number(part.team), len(self.issues), since, began, until])
             self.issues.append(versions)
 
         for versions in issues:
-            part, since = None, versions[0].time
+            part = None
             for it in versions:
                 if part is None:
                     if it.state == "doing":
-                        part, since = it, it.time
+                        part, since = it, (began := it.time.timestamp())
                 elif it.state != "doing" or it.milestones != part.milestones or it.team != part.team:
-                    if it.time - since > _SURELY_YOUNG:
-                        add(versions, since, part, it.time.timestamp())
-                    part = it if it.state == "doing" else None
+                    if (until := it.time.timestamp()) - since > _SURELY_YOUNG:
+                        add(part, until)
+                    if it.state == "done":
+                        finished.fromlist([project * SLOTS + number(it.team), since, until])
+                    part, began = it if it.state == "doing" else None, until
             if part is not None:
-                add(versions, since, part, NEVER)
-        return rows.tobytes()
+                add(part, NEVER)
+        return parts, finished
 
 
 def read_stalls(progress: Progress) -> Stalls:
@@ -134,9 +120,8 @@ def read_stalls(progress: Progress) -> Stalls:
     (asked,) = (~progress.is_finished & (begun > 0)).nonzero()
     project = terms.project[asked]
     past = set(project[time[asked] < histories.last_event[project]].tolist())
-    packed = b"".join([spells.under_way(each, each in past) for each in set(project.tolist())])
-    milestone, team, issue = np.frombuffer(packed).reshape(-1, 6).T[:3].astype(np.intp)
-    since, first, last = from_seconds(packed).reshape(-1, 6).T[3:]
+    rows = spells.under_way(set(project.tolist()), past)
+    (milestone, team, issue), (since, first, last) = rows[:3].astype(np.intp), from_seconds(rows[3:])
     owner, spell = within(
         pair(terms.milestone[asked], time[asked]), pair(milestone, first), pair(milestone, last)
     )
@@ -165,13 +150,13 @@ def read_stalls(progress: Progress) -> Stalls:
 
 def _longest(histories: Histories, project: Indexes, team: Indexes, time: Array) -> Array:
     """For each team: how many latest issues it had finished before `time`, and the days of the longest."""
-    packed = b"".join(map(histories.shared(_Spells).finished, set(project.tolist())))
-    teams, times = np.frombuffer(packed)[::3], from_seconds(packed).reshape(-1, 3).T[1:]
+    rows = histories.shared(_Spells).finished(set(project.tolist()))
+    teams, times = rows[0], from_seconds(rows[1:])
     began, ended = histories.calendar.position(times)
     order = np.lexsort((ended - began, times[1], teams))
     days, keys = (ended - began)[order], pair(teams[order], times[1][order])
     ends = keys.searchsorted(pair(project * SLOTS + team, time))
-    firsts = np.maximum(keys.searchsorted(pair(project * SLOTS + team, -NEVER)), ends - _LATEST)
+    firsts = np.maximum(keys.searchsorted(pair(project * SLOTS + team, DAWN)), ends - _LATEST)
     owner, spell = spread(firsts, np.where(ends - firsts >= _FEWEST, ends, firsts))
     longest, rank = np.sort(pair(owner, -days[spell])), spell - firsts[owner]
     found = np.full((len(time), 1 + _LONGEST), -1.0)
