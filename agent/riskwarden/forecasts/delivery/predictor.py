@@ -12,7 +12,7 @@ from riskwarden.forecasts.delivery.progress import Progress
 from riskwarden.forecasts.delivery.snapshots import Snapshots
 
 _MOST_IF_MET = 0.999
-_DECIMALS = 4
+DECIMALS = 4
 # Hours still to spend, as multiples of what the open work should cost.
 _MULTIPLES = np.concatenate([[0], np.geomspace(0.02, 50, 80)])
 
@@ -33,14 +33,14 @@ class Predictor:
     def __init__(self, networks: Networks) -> None:
         self.networks = networks
 
-    def on_time(self, progress: Progress) -> Array:
+    def on_time(self, progress: Progress, decimals: int = DECIMALS) -> Array:
         """The schedule's chance alone."""
         chances = progress.where(
             progress.is_open & progress.terms.is_dated & ~progress.is_past_deadline,
             lambda it: _chances(len(it.time), self._finishes(Snapshots(it))),
             np.nan,
         )
-        return _schedule(progress, chances)
+        return _schedule(progress, chances, decimals)
 
     def forecast(self, snapshots: Snapshots) -> Forecasts:
         progress = snapshots.progress
@@ -106,10 +106,10 @@ def _chances(count: int, finishes: list[tuple[Indexes, Finishes]]) -> Array:
     return chances
 
 
-def _schedule(progress: Progress, chance: Array) -> Array:
+def _schedule(progress: Progress, chance: Array, decimals: int = DECIMALS) -> Array:
     chance = progress.where(progress.met, lambda it: MOST + (_MOST_IF_MET - MOST) * it.share_gone, chance)
     chance = np.where(
-        progress.is_past_deadline | (progress.rolled_over > 0), progress.met, _published(chance)
+        progress.is_past_deadline | (progress.rolled_over > 0), progress.met, _published(chance, decimals)
     )
     return np.where(progress.terms.is_dated & progress.has_work, chance, np.nan)
 
@@ -124,7 +124,7 @@ def _overall(progress: Progress, forecasts: Forecasts) -> Array:
     return np.where((chances == 0).any(axis=0), 0, np.where(overall == 1, 1, _published(overall)))
 
 
-def _published(chance: Array) -> Array:
+def _published(chance: Array, decimals: int = DECIMALS) -> Array:
     """Rounding never makes a chance certain."""
-    step = 10.0**-_DECIMALS
-    return between(chance.round(_DECIMALS), step, 1 - step)
+    step = 10.0**-decimals
+    return between(chance.round(decimals), step, 1 - step)

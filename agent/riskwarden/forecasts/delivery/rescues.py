@@ -10,13 +10,11 @@ from riskwarden.forecasts.delivery.columns import (
     Indexes,
     Mask,
     between,
-    distinct,
-    highest,
     known,
     logit,
 )
 from riskwarden.forecasts.delivery.cuts import OpenIssues
-from riskwarden.forecasts.delivery.predictor import Predictor
+from riskwarden.forecasts.delivery.predictor import DECIMALS, Predictor
 from riskwarden.forecasts.delivery.progress import Cut, Progress
 from riskwarden.forecasts.delivery.snapshots import Snapshots
 from riskwarden.forecasts.delivery.statuses import finish_times, milestone_statuses
@@ -27,6 +25,9 @@ RESCUE_TARGET = 0.85
 # A milestone that is less likely than this is told what would rescue it.
 _RESCUED_BELOW = 0.5
 _NO_CUT = Cut()
+_EXACT = 12
+# After so many, every other round halves, in case the chance is not smooth.
+_AIMED_ROUNDS = 6
 
 
 def statuses_with_rescues(predictor: Predictor, progress: Progress) -> list[MilestoneStatus]:
@@ -36,15 +37,13 @@ def statuses_with_rescues(predictor: Predictor, progress: Progress) -> list[Mile
     (rows,) = (is_failing & ~progress.is_dormant & ~progress.is_cut).nonzero()
     if len(rows):
         p85 = finish_times(snapshots, forecasts)[rows, -1]
-        found = _rescues(predictor, snapshots, rows, forecasts.schedule[rows], p85)
+        found = _rescues(predictor, snapshots, rows, p85)
         for row, rescue in zip(rows.tolist(), found, strict=True):
             statuses[row].rescue = rescue
     return statuses
 
 
-def _rescues(
-    predictor: Predictor, snapshots: Snapshots, rows: Indexes, chance: Array, p85: Array
-) -> list[Rescue]:
+def _rescues(predictor: Predictor, snapshots: Snapshots, rows: Indexes, p85: Array) -> list[Rescue]:
     progress = snapshots.progress[rows]
     # P85 is the delay that is needed, unless a later date would change how the milestone is forecast.
     is_changed = snapshots.is_sprint | snapshots.progress.is_past_deadline
@@ -52,9 +51,7 @@ def _rescues(
         is_changed[snapshots.releases[snapshots.parts.owner[snapshots.parts.queue.milestones > 0]]] = True
     # A sprint is not extended.
     may_move, hint = ~progress.terms.is_timeboxed, delay_to(progress, p85)
-    issues, days = least_changes(
-        predictor, progress, chance, RESCUE_TARGET, hint, is_changed[rows] & may_move
-    )
+    issues, days = least_changes(predictor, progress, RESCUE_TARGET, hint, is_changed[rows] & may_move)
     days = np.where(is_changed[rows], days, np.where(may_move, hint, np.nan))
     return [
         Rescue(target=RESCUE_TARGET, drop_issues=cut and int(cut), days_later=delay and int(delay))
@@ -67,13 +64,13 @@ def delay_to(progress: Progress, finish: Array) -> Array:
 
 
 def least_changes(
-    predictor: Predictor, progress: Progress, chance: Array, target: float, hint: Array, may_move: Mask
+    predictor: Predictor, progress: Progress, target: float, hint: Array, may_move: Mask
 ) -> Sequence[Array]:
     """How many of the `OpenIssues` to drop, or by how many calendar days to move. NaN if none is enough.
 
     Work that has begun stays, and so does at least one issue. `hint` is a likely delay.
     """
-    histories, terms, count = progress.histories, progress.terms, len(chance)
+    histories, terms, count = progress.histories, progress.terms, len(hint)
     most_issues, issues = np.zeros(count), {}
     for row in (~progress.is_past_deadline & (progress.rolled_over == 0)).nonzero()[0].tolist():
         issues[row] = own = OpenIssues(histories, terms.milestone.item(row))
@@ -90,39 +87,42 @@ def least_changes(
         ]
         time = progress.time[row]
         moved = terms[row].moved(number * is_delay, time)
-        return predictor.on_time(Progress(histories, moved, time, None if is_delay.all() else cuts))
+        changed = Progress(histories, moved, time, None if is_delay.all() else cuts)
+        return predictor.on_time(changed, decimals=_EXACT)
 
-    guesses = np.concatenate([most_issues[:, None] * (1, 1, 1), hint[:, None] * (1, 1, 1.5) - (1, 0, -3)])
-    found = _least(np.concatenate([most_issues, most_days]), np.tile(chance, 2), target, guesses, attempt)
+    found = _least(
+        np.concatenate([most_issues, most_days]), target, np.concatenate([most_issues, hint]), attempt
+    )
     return found[:count], found[count:]
 
 
-def _least(
-    most: Array, chance: Array, target: float, guesses: Array, attempt: Callable[[Indexes, Array], Array]
-) -> Array:
-    """For each search, the least number from 1 to `most` that reaches the target, starting from `guesses`.
+def _least(most: Array, target: float, guess: Array, attempt: Callable[[Indexes, Array], Array]) -> Array:
+    """For each search, the least number from 1 to `most` whose chance reaches the target, or NaN.
 
-    Every round has a fixed cost, so it tries both sides of where the target should be, and halves too.
+    Every round has a fixed cost, so it tries a guess with its neighbour, and aims the next one well: log
+    odds are nearly straight in the log of a delay.
     """
-    count = len(most)
-    too_few, enough, below, above = np.zeros(count), most + 1, chance.copy(), np.full(count, np.nan)
+    too_few, enough, rounds = np.zeros(len(most)), most + 1, 0
+    # How far those two ends' log odds are from the least that is published as the target.
+    short, spare = np.full((2, len(most)), np.nan)
+    least = logit((np.ceil(np.round(target * 10**DECIMALS, 6)) - 0.5) / 10**DECIMALS)
     while len(going := (enough - too_few > 1).nonzero()[0]):
-        numbers = between(np.ceil(guesses[going]), too_few[going, None] + 1, enough[going, None] - 1).ravel()
-        search = going.repeat(guesses.shape[1])
-        chosen, _ = distinct(search, numbers)
-        search, numbers = search[chosen], numbers[chosen]
-        chances = attempt(search, numbers)
-        reaches = chances >= target
-        enough = np.minimum(enough, -highest(search[reaches], -numbers[reaches], count, -np.inf))
-        fails = ~reaches & (numbers < enough[search])
-        too_few = np.maximum(too_few, highest(search[fails], numbers[fails], count, 0))
-        for ends, chances_there in ((too_few, below), (enough, above)):
-            is_end = numbers == ends[search]
-            chances_there[search[is_end]] = chances[is_end]
-        low, high = logit(between(np.array([below, above]), 0.001, 0.999))
-        share = np.nan_to_num((logit(np.array(target)) - low) / np.maximum(high - low, 1e-9), nan=0.5)
-        likely = too_few + share * (enough - too_few)
-        guesses = np.column_stack([likely - 1, likely, (too_few + enough) / 2])
-        # Until some number is enough, the search gallops.
-        guesses[enough > most] = (too_few[:, None] * (1.5, 3, 9) + 4)[enough > most]
+        low, high, rounds = too_few[going], enough[going], rounds + 1
+        upper = between(np.ceil(guess[going]), low + 2, high - 1)
+        numbers = np.array([np.maximum(upper - 1, low + 1), upper])
+        chances = attempt(np.tile(going, 2), numbers.ravel()).reshape(2, -1)
+        odds = logit(between(chances, 0.001, 0.999)) - least
+        enough[going] = high = np.where(odds >= 0, numbers, high).min(axis=0)
+        too_few[going] = low = np.where(numbers < high, numbers, low).max(axis=0)
+        for number, each in zip(numbers, odds, strict=True):
+            short[going[number == low]], spare[going[number == high]] = (
+                -each[number == low],
+                each[number == high],
+            )
+        below, above = short[going], spare[going]
+        share = below / (below + above) if rounds < _AIMED_ROUNDS or rounds % 2 else 0.5
+        # Until both ends have been tried, it aims past the target, and ever further.
+        found = np.where(np.isnan(above), (low + 2 * rounds) * np.exp(below * rounds), 0)
+        found = np.where(np.isnan(below), (high - 2 * rounds) * np.exp(-above * rounds), found)
+        guess[going] = np.where(np.isnan(below + above), found, low * (high / np.maximum(low, 1)) ** share)
     return np.where(enough <= most, enough, np.nan)

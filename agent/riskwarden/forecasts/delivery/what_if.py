@@ -62,5 +62,5 @@ def _least_changes(predictor: Predictor, progress: Progress, target: float) -> l
     if forecasts.schedule.item() >= target:
         return [0, 0]
     hint = delay_to(progress, finish_times(snapshots, forecasts)[:, -1])
-    found = least_changes(predictor, progress, forecasts.schedule, target, hint, np.ones(1, bool))
+    found = least_changes(predictor, progress, target, hint, np.ones(1, bool))
     return [each and int(each) for each in known(np.concatenate(found))]
