@@ -53,11 +53,7 @@ def finishes(predictor, events, rows, factor=1):
     origin = min(event.time for event in events)
     histories, names, last = read_past([list(slower(events, factor))], WEEKDAYS)
     times = [origin + (datetime.fromisoformat(row["time"]) - origin) * factor for row in rows]
-    milestones = [
-        histories.firsts[project] + histories.each[project].places[row["milestone"]]
-        for row in rows
-        for project in [names.index(row["project"])]
-    ]
+    milestones = [histories.milestone(names.index(row["project"]), row["milestone"]) for row in rows]
     trials = past_finishes(
         predictor, histories, np.array(milestones), np.array(list(map(micros, times))), last
     )

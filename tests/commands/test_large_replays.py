@@ -62,6 +62,7 @@ def test_chunks_of_undecoded_lines_give_the_status_of_one_pass(replayed, monkeyp
         (line("issue", "web", datetime(1800, 1, 1, tzinfo=UTC), id="A", state="todo"), "before 1900"),
         (b'{"type": "issue", "project": "web"', "JSON"),
     ],
+    ids=["state", "project", "future", "past", "syntax"],
 )
 def test_a_bad_line_is_named_even_after_the_chosen_moment(replayed, capfdbinary, bad, cause):
     with pytest.raises(InputError, match=f"1.jsonl: line 3.*{cause}"):

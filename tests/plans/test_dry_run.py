@@ -1,4 +1,5 @@
 import json
+from copy import copy
 
 import msgspec
 import pytest
@@ -8,10 +9,12 @@ from hypothesis import strategies as st
 from riskwarden import replay as replay_module
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.plans import dry_run as dry_run_module
+from riskwarden.plans import foresight
 from riskwarden.plans.evaluator import PlanEvaluator
-from riskwarden.replay import replay
+from riskwarden.plans.rules import compile_rules
+from riskwarden.replay import fold_until, replay
 from riskwarden.state.portfolio import Portfolio
-from riskwarden_schemas.events import Acknowledgement, Assessment, Failure, Retirement, Risk
+from riskwarden_schemas.events import Acknowledgement, Assessment, Failure, Issue, Retirement, Risk
 from tests.support.milestones import day, default_models, sprint
 from tests.support.plans import HOOK, LATE, configured
 from tests.support.processes import run
@@ -111,7 +114,7 @@ def test_many_busy_projects_share_one_beat(monkeypatch, caplog):
 @pytest.mark.parametrize("cores", [1, 3])
 def test_the_shortcuts_for_a_large_history_change_no_crossing(monkeypatch, cores):
     def crossings(status):
-        return [(each.key, each.cause, each.value, each.summary) for each in status.transitions]
+        return [(each.key, each.cause, each.value, each.summary, each.reasons) for each in status.transitions]
 
     monkeypatch.setattr(dry_run_module, "QUIET_MOMENTS", 20)
     monkeypatch.setattr(dry_run_module, "MOMENTS_FOR_A_TYPE", 20)
@@ -126,6 +129,29 @@ def test_the_shortcuts_for_a_large_history_change_no_crossing(monkeypatch, cores
     assert [each.milestones for each in quick.projects.values()] == [
         each.milestones for each in plain.projects.values()
     ]
+
+
+@pytest.mark.parametrize(
+    "when", ["schedule_probability, below: 0.5", "budget_probability, below: 0.5", "stuck_issues, above: 0"]
+)
+@pytest.mark.parametrize("seed", range(2))
+def test_milestones_that_are_forecast_ahead_see_no_later_event(monkeypatch, when, seed):
+    monkeypatch.setattr(dry_run_module, "QUIET_MOMENTS", 40)
+    monkeypatch.setattr(foresight, "_LOOKS", 50)
+    config, lines = configured(f"name: a, when: {{signal: {when}}}"), history_lines(500, 2, seed, days=90)
+    events, scorer = events_of(lines), Scorer(config, default_models())
+    for event in events[::9]:
+        if type(event) is Issue:
+            event.blocked = True
+    events.insert(300, Retirement("project-1", events[299].time))
+    trail = replay(list(map(copy, events)), config, scorer, events[-1].time).transitions
+    crossings = [each for each in trail if each.cause in ("crossed", "cleared")]
+    assert {each.project for each in crossings if each.time < events[300].time} == {"project-0", "project-1"}
+    criterion = compile_rules(config)["a"].criterion
+    for each in crossings[:: len(crossings) // 15 + 1]:
+        project = fold_until(list(map(copy, events)), each.time).projects[each.project]
+        then = scorer.in_outline().score([project], each.time)[each.project].milestones[each.subject]
+        assert (each.value, each.reasons) == (criterion.read(then), criterion.reasons(then))
 
 
 @given(

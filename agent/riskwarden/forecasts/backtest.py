@@ -105,10 +105,7 @@ def _chosen_finishes(
     predictor: Predictor, histories: Histories, asked: Sequence[tuple[int, ChosenMoment]], until: Array
 ) -> tuple[dict[int, FinishTrial], list[PastFinish]]:
     """A milestone that was not known at its moment still has a row."""
-    milestones = [
-        (histories.firsts.item(project) + histories.each[project].places[each.milestone or ""], each.time)
-        for project, each in asked
-    ]
+    milestones = [(histories.milestone(project, each.milestone or ""), each.time) for project, each in asked]
     trials = past_finishes(predictor, histories, *_columns(milestones), until)
     rows = []
     for index, (_, each) in enumerate(asked):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from riskwarden.forecasts.scorer import Scorer
 from riskwarden.plans.evaluator import PlanEvaluator
 from riskwarden.plans.foresight import Foresight
-from riskwarden.plans.rules import compile_rules
+from riskwarden.plans.rules import Rule, compile_rules
 from riskwarden.signals.delivery import MILESTONE, watched_milestones
 from riskwarden.signals.reliability import SOURCE
 from riskwarden.signals.scales import Seconds
@@ -40,6 +40,7 @@ QUIET_MOMENTS = 2000
 QUIET_FORECASTS = 50_000
 BUSY_EVENTS = 50_000
 
+_PLAIN = ("schedule_probability", "overdue", "spi", "cpi", "open_bugs", "defect_rate")
 _SHORTEST_QUIET = timedelta(hours=1)
 _LONGEST_SHARED_QUIET = timedelta(days=2)
 _SPACINGS = (60, 600, 3600, 3 * 3600, 6 * 3600, 12 * 3600, *(86400 * 2**power for power in range(11)))
@@ -59,29 +60,23 @@ class Steps(NamedTuple):
     # With many busy projects there are none, and all wait for the next beat.
     moments: list[datetime]
     beat: timedelta
-    is_busy: bool
 
 
 def dry_run(
     events: Sequence[Event], scorer: Scorer, config: Config, steps: Steps
 ) -> tuple[PlanEvaluator, Portfolio]:
     """The events are sorted by time. The portfolio is what they make by the end."""
-    evaluator, rules = PlanEvaluator(config, sends=False), compile_rules(config).values()
-    methods = {method for rule in rules for method in rule.subject.methods}
-    now, until, moments, quiet, is_busy = steps
-    events, portfolio, foresight = events[: bisect_right(events, until, key=time_of)], Portfolio(), None
-    if "delivery" in methods:
-        watched = {
-            rule.signal.name
-            for rule in rules
-            if "delivery" in rule.subject.methods and rule.subject is not SOURCE
-        }
-        in_full = bool(watched - {"schedule_probability"} if is_busy else watched)
-        beats = [*(now + quiet * beat for beat in range(-((now - until) // quiet))), until]
-        foresight = Foresight(scorer.delivery, events, beats, moments, in_full=in_full)
-        scorer, methods = scorer.with_delivery(foresight), methods if in_full else methods - {"baseline"}
+    evaluator, rules = PlanEvaluator(config, sends=False), compile_rules(config)
+    subjects = {rule.subject for rule in rules.values()}
+    methods = {method for subject in subjects for method in subject.methods}
+    now, until, moments, quiet = steps
+    events, portfolio = events[: bisect_right(events, until, key=time_of)], Portfolio()
+    in_full = any(map(_needs_forecasts, rules.values()))
+    beats = [*(now + quiet * beat for beat in range(-((now - until) // quiet))), until]
+    foresight = Foresight(scorer.delivery, events, beats, moments, in_full=in_full)
+    scorer, methods = scorer.with_delivery(foresight), methods if in_full else methods - {"baseline"}
     # Where plans watch nothing but milestones, the rest is folded only once, by the foresight.
-    is_bare = {rule.subject for rule in rules} == {MILESTONE} and ANY_PROJECT not in map(project_of, events)
+    is_bare = subjects == {MILESTONE} and ANY_PROJECT not in map(project_of, events)
     exact = set(moments)
     drifting: dict[str, datetime] = {}
     tick, folded = now, 0
@@ -106,12 +101,13 @@ def dry_run(
                 evaluator.forget(name, now)
         projects = [portfolio.projects[name] for name in sorted(names) if name in portfolio.projects]
         statuses = scorer.score(projects, now, methods)
-        evaluator.review(statuses, now)
+        for transition in evaluator.review(statuses, now):
+            foresight.explain(transition, rules[transition.plan])
         for event in arrived:
             if type(event) is Acknowledgement:
                 evaluator.acknowledge(event)
         if now >= until:
-            return evaluator, foresight.at_the_end() if foresight else portfolio
+            return evaluator, foresight.at_the_end() if "delivery" in methods else portfolio
         # One beat for all projects, because scoring them together costs less.
         tick += min(quiet * ((now - tick) // quiet + 1), until - tick)
         for name, status in statuses.items():
@@ -119,6 +115,13 @@ def dry_run(
                 drifting[name] = min(times)
         coming = [moments[bisect_right(moments, now)], *drifting.values()] if moments else [tick]
         now = min(evaluator.next_due() or until, *coming)
+
+
+def _needs_forecasts(rule: Rule) -> bool:
+    """Of milestones, beyond the schedule's chance."""
+    return (
+        "delivery" in rule.subject.methods and rule.subject is not SOURCE and rule.signal.name not in _PLAIN
+    )
 
 
 def choose_steps(events: Sequence[Event], config: Config, until: datetime) -> Steps:
@@ -135,7 +138,7 @@ def choose_steps(events: Sequence[Event], config: Config, until: datetime) -> St
         )
     feeds = {feed for rule in compile_rules(config).values() for feed in rule.subject.feeds}
     moments = [] if busy and shared > usual else [*_moments(events, feeds), until]
-    return Steps(start, until, moments, max(usual, shared), busy)
+    return Steps(start, until, moments, max(usual, shared))
 
 
 def _moments(events: Sequence[Event], feeds: Collection[Feed]) -> list[datetime]:

@@ -7,15 +7,20 @@ from datetime import datetime
 import numpy as np
 
 from riskwarden.forecasts.delivery.calendar import DAWN, NEVER, micros
-from riskwarden.forecasts.delivery.columns import Array, Indexes, distinct
+from riskwarden.forecasts.delivery.columns import Array, Indexes, distinct, pieces
 from riskwarden.forecasts.delivery.forecaster import DeliveryForecaster
 from riskwarden.forecasts.delivery.hindsight import unfinished_statuses
+from riskwarden.forecasts.delivery.progress import progress_at
+from riskwarden.forecasts.delivery.statuses import full_statuses
+from riskwarden.plans.rules import Rule
+from riskwarden.signals.delivery import MILESTONE
 from riskwarden.state.portfolio import Portfolio
 from riskwarden.state.project import Project
 from riskwarden.state.versions import time_of
 from riskwarden_schemas.events import Event, Retirement
 from riskwarden_schemas.status import ProjectStatus
 from riskwarden_schemas.status.milestones import MilestoneStatus
+from riskwarden_schemas.status.plans import Transition
 
 # So many looks at a project are prepared at once.
 _LOOKS = 4096
@@ -43,6 +48,7 @@ class Foresight:
         self._retirements = [each.time for each in events if type(each) is Retirement]
         self._folded, self._folded_until, self._ready_until = 0, DAWN, DAWN
         self._numbers: dict[str, int] = {}
+        self._unexplained: list[tuple[Transition, Rule]] = []
         self._ready: dict[tuple[int, float], dict[str, MilestoneStatus]] = {}
 
     def annotate(self, projects: Sequence[Project], statuses: Sequence[ProjectStatus], now: datetime) -> None:
@@ -61,12 +67,19 @@ class Foresight:
             if number is not None:
                 status.milestones = self._ready.pop((number, time))
 
+    def explain(self, transition: Transition, rule: Rule) -> None:
+        """Unless the statuses are `in_full`, a crossing's reasons are filled in later, with many others."""
+        if not self._in_full and rule.subject is MILESTONE and transition.cause in ("crossed", "cleared"):
+            self._unexplained.append((transition, rule))
+
     def at_the_end(self) -> Portfolio:
+        self._fill_in_reasons()
         self._portfolio.apply(self._events[self._folded :])
         return self._portfolio
 
     def _fold_ahead(self, now: datetime) -> None:
         """Up to the next retirement, which would take away the past that is still to be read."""
+        self._fill_in_reasons()
         coming = self._retirements[bisect_right(self._retirements, now) :]
         end = bisect_left(self._events, coming[0], key=time_of) if coming else len(self._events)
         events = self._events[self._folded : end]
@@ -102,6 +115,18 @@ class Foresight:
         chosen, _ = distinct(time, project)
         chosen = chosen[time[chosen] < min(self._folded_until, self._beats[-1] + 1)]
         self._projects, self._times = project[chosen], time[chosen]
+
+    def _fill_in_reasons(self) -> None:
+        for piece in pieces(len(self._unexplained)):
+            histories, own = self._histories, self._unexplained[piece]
+            milestones = [histories.milestone(self._numbers[it.project], it.subject) for it, _ in own]
+            _, progress = progress_at(
+                histories, np.array(milestones), np.array([micros(it.time) for it, _ in own])
+            )
+            statuses = full_statuses(self._delivery.predictor, progress)
+            for (transition, rule), status in zip(own, statuses, strict=True):
+                transition.reasons[:] = rule.criterion.reasons(status)  # Its acknowledgement shares the list.
+        self._unexplained = []
 
     def _prepare(self, project: Indexes, time: Array) -> None:
         found = unfinished_statuses(self._delivery.predictor, self._histories, project, time, self._in_full)

@@ -1,6 +1,6 @@
 """Keeps every milestone's status current, working out again only what an event or the clock has changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -27,8 +27,7 @@ from riskwarden.forecasts.delivery.networks import Networks
 from riskwarden.forecasts.delivery.predictor import Predictor
 from riskwarden.forecasts.delivery.progress import Progress, progress_at
 from riskwarden.forecasts.delivery.rescues import statuses_with_rescues
-from riskwarden.forecasts.delivery.snapshots import Snapshots
-from riskwarden.forecasts.delivery.statuses import milestone_statuses
+from riskwarden.forecasts.delivery.statuses import full_statuses
 from riskwarden.forecasts.delivery.terms import TICKS, Terms
 from riskwarden.forecasts.delivery.track_record import TRACK_RECORD_LENGTH, track_records
 from riskwarden.forecasts.delivery.what_if import what_if
@@ -63,12 +62,14 @@ class DeliveryForecaster:
         self._calendar = WorkingTime(config.calendar)
         self._histories: WeakKeyDictionary[Project, MilestoneHistory] = WeakKeyDictionary()
         self._scored: WeakKeyDictionary[Project, _Scored] = WeakKeyDictionary()
-        self._keeps_track = self._rescues = True
+        self._keeps_track = True
+        self._statuses: Callable[[Predictor, Progress], list[MilestoneStatus]] = statuses_with_rescues
 
     def in_outline(self, *, rescues: bool) -> "DeliveryForecaster":
         """The same forecasts without track records, which are much of a first score."""
         outline = copy(self)
-        outline._scored, outline._keeps_track, outline._rescues = WeakKeyDictionary(), False, rescues
+        outline._scored, outline._keeps_track = WeakKeyDictionary(), False
+        outline._statuses = statuses_with_rescues if rescues else full_statuses
         return outline
 
     def annotate(self, projects: Sequence[Project], statuses: Sequence[ProjectStatus], now: datetime) -> None:
@@ -144,7 +145,7 @@ class DeliveryForecaster:
     def _present(self, project: Project, milestone: str, now: datetime) -> Progress:
         histories = self.histories([project])
         try:
-            place = histories.each[0].places[histories.each[0].find(milestone, project.moment(now)).id]
+            place = histories.milestone(0, self.history(project).find(milestone, project.moment(now)).id)
         except InputError as error:
             raise InputError(f"project {project.name!r}: {error}") from None
         return progress_at(histories, np.array([place]), _moment(project, now))[1]
@@ -170,7 +171,7 @@ class DeliveryForecaster:
             progress = Progress(
                 histories, histories.terms[terms.version[missing[piece]]], now[missing[piece]]
             )
-            found = self._statuses(progress)
+            found = self._statuses(self.predictor, progress)
             for index, status, until in zip(
                 missing[piece].tolist(), found, _final(progress).tolist(), strict=True
             ):
@@ -186,11 +187,6 @@ class DeliveryForecaster:
             text = f"{status.name or key} is due on {status.due_date}, before it starts. Correct its dates."
             scored[project].findings.append(DataFinding("due-before-start", text))
         return scored
-
-    def _statuses(self, progress: Progress) -> list[MilestoneStatus]:
-        if self._rescues:
-            return statuses_with_rescues(self.predictor, progress)
-        return milestone_statuses(snapshots := Snapshots(progress), self.predictor.forecast(snapshots))
 
 
 def in_batches(projects: Sequence[Project]) -> Iterator[Sequence[Project]]:

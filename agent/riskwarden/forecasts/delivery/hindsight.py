@@ -23,8 +23,7 @@ from riskwarden.forecasts.delivery.judged import Judged
 from riskwarden.forecasts.delivery.learning import checkpoints
 from riskwarden.forecasts.delivery.predictor import Predictor
 from riskwarden.forecasts.delivery.progress import Progress, progress_at
-from riskwarden.forecasts.delivery.snapshots import Snapshots
-from riskwarden.forecasts.delivery.statuses import milestone_statuses, progress_statuses
+from riskwarden.forecasts.delivery.statuses import full_statuses, progress_statuses
 from riskwarden_schemas.status.milestones import BurnUpPoint, MilestoneStatus, PastForecast, Success
 
 _STEPS = 60
@@ -83,7 +82,7 @@ def unfinished_statuses(
         every = Progress(histories, terms[version[order[piece]]], time[looks])
         progress, looks = every[(~every.is_finished).nonzero()[0]], looks[~every.is_finished]
         if in_full:
-            statuses = milestone_statuses(snapshots := Snapshots(progress), predictor.forecast(snapshots))
+            statuses = full_statuses(predictor, progress)
         else:
             statuses = progress_statuses(progress, list(map(Success, known(predictor.on_time(progress)))))
         for each, milestone, status in zip(
@@ -103,7 +102,7 @@ def burn_up(predictor: Predictor, present: Progress) -> list[BurnUpPoint]:
     times = np.unique(first + np.rint((last - first) * np.arange(_STEPS) / _STEPS))
     times = np.append(times[times < last], present.time)
     _, progress = progress_at(present.histories, terms.milestone.repeat(len(times)), times)
-    statuses = milestone_statuses(snapshots := Snapshots(progress), predictor.forecast(snapshots))
+    statuses = full_statuses(predictor, progress)
     return [
         BurnUpPoint(time, it.success.schedule, it.scope_points, it.target_points, it.done_points, it.reasons)
         for time, it in zip(datetimes(np.minimum(progress.time, last)), statuses, strict=True)

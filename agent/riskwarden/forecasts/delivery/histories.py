@@ -75,6 +75,9 @@ class Histories:
         self._has_medians = np.zeros(len(each), bool)
         self._shared: dict[object, Any] = {}
 
+    def milestone(self, project: int, key: str) -> int:
+        return self.firsts.item(project) + self.each[project].places[key]
+
     def version_at(self, milestone: Indexes, time: Array) -> tuple[Indexes, Terms]:
         """Which of these are known and not dropped at their times, and their versions then."""
         version = self._known.searchsorted(pair(milestone, time), "right") - 1

@@ -88,7 +88,7 @@ def least_changes(
         time = progress.time[row]
         moved = terms[row].moved(number * is_delay, time)
         changed = Progress(histories, moved, time, None if is_delay.all() else cuts)
-        return predictor.on_time(changed, decimals=_EXACT)
+        return np.nan_to_num(predictor.on_time(changed, decimals=_EXACT))
 
     found = _least(
         np.concatenate([most_issues, most_days]), target, np.concatenate([most_issues, hint]), attempt

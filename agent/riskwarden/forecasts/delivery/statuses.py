@@ -7,7 +7,7 @@ import numpy as np
 from riskwarden.forecasts.delivery.calendar import SECOND, datetimes
 from riskwarden.forecasts.delivery.columns import Array, Indexes, known, records
 from riskwarden.forecasts.delivery.finishes import LEVELS, MEDIAN, Finishes
-from riskwarden.forecasts.delivery.predictor import Forecasts
+from riskwarden.forecasts.delivery.predictor import Forecasts, Predictor
 from riskwarden.forecasts.delivery.progress import Progress
 from riskwarden.forecasts.delivery.reasons import MET
 from riskwarden.forecasts.delivery.snapshots import Snapshots
@@ -50,6 +50,11 @@ def progress_statuses(progress: Progress, successes: list[Success]) -> list[Mile
         defect_rate=_rounded(_ratio(totals.open_bugs + totals.done_bugs, done)),
         success=successes,
     )
+
+
+def full_statuses(predictor: Predictor, progress: Progress) -> list[MilestoneStatus]:
+    """All but their rescues."""
+    return milestone_statuses(snapshots := Snapshots(progress), predictor.forecast(snapshots))
 
 
 def milestone_statuses(snapshots: Snapshots, forecasts: Forecasts) -> list[MilestoneStatus]:
