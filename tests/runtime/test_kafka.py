@@ -230,8 +230,9 @@ def test_scram_over_tls_works_and_a_wrong_password_shows_but_not_itself(
     assert refused.healthy and not refused.ready
     refused.stop()
     agent = secure(PASSWORD)
-    agent.submit([Issue("web", datetime.now(UTC), "1", "todo")])
-    assert eventually(agent.statuses)["web"].issues.todo == 1
+    # More than one read of the socket takes.
+    agent.submit([Issue("web", datetime.now(UTC), f"{number:0100}", "todo") for number in range(20_000)])
+    eventually(lambda: agent.statuses()["web"].issues.todo == 20_000, errors=(KeyError,))
     assert "wrong-password" not in caplog.text and PASSWORD not in caplog.text
 
 

@@ -24,7 +24,7 @@ T = TypeVar("T")
 logger = logging.getLogger(__name__)
 REQUEST_SECONDS = 10
 _BOOTSTRAP_SECONDS = 5
-_READ_BYTES = 2**20
+_READ_BYTES, _TLS_RECORD_BYTES = 2**20, 2**14
 
 
 class _LastComplaint(logging.Handler):
@@ -47,21 +47,24 @@ class _Connections(KafkaConnectionManager):  # type: ignore[misc]
 
     async def _build_transport(self, node: Any, timeout_at: float | None = None) -> Any:
         transport = await super()._build_transport(node, timeout_at)
-        transport._sock_recv = partial(_receive, transport._sock)
+        transport._sock_recv = partial(_receive, transport._sock, memoryview(bytearray(_READ_BYTES)))
         return transport
 
 
-def _receive(source: socket.socket) -> tuple[bytes, KafkaError | None]:
-    pieces, failure = [], None
+def _receive(source: socket.socket, buffer: memoryview) -> tuple[memoryview, KafkaError | None]:
+    """The library copies what it gets at once, and calls again while the socket has more."""
+    filled = 0
     try:
-        while piece := source.recv(_READ_BYTES):
-            pieces.append(piece)
-        failure = KafkaConnectionError("socket disconnected")
+        # With less room, TLS would hold back part of a record, which the socket no longer shows.
+        while len(buffer) - filled >= _TLS_RECORD_BYTES:
+            if not (size := source.recv_into(buffer[filled:])):
+                return buffer[:0], KafkaConnectionError("socket disconnected")
+            filled += size
     except (BlockingIOError, InterruptedError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
         pass
     except OSError as error:
-        failure = KafkaConnectionError(error)
-    return b"".join(pieces), failure
+        return buffer[:0], KafkaConnectionError(error)
+    return buffer[:filled], None
 
 
 class Clients:

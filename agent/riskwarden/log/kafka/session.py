@@ -65,7 +65,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
                 heartbeat_interval_ms=500,
                 fetch_min_bytes=2**16,
                 fetch_max_wait_ms=100,
-                fetch_max_bytes=2**22,  # Buffers any larger are mapped afresh for each fetch.
+                fetch_max_bytes=2**21,  # Buffers any larger are mapped afresh for each fetch.
                 max_poll_records=_POLL_RECORDS,
             )
             closing.callback(self.consumer.close, autocommit=False, timeout_ms=1000)
