@@ -2,12 +2,14 @@
 
 import math
 from contextlib import suppress
+from copy import copy
 from random import Random
 
 import msgspec
 import pytest
 
 from riskwarden.errors import InputError
+from riskwarden.state.project import Project
 from riskwarden_schemas.config import Config
 from riskwarden_schemas.queries import Change
 from tests.support.milestones import day, issue, milestone, project_of, scorer
@@ -73,3 +75,22 @@ def test_any_history_has_an_answer(first):
                 with suppress(InputError):
                     answers.append(scoring.delivery.what_if(project, Change("web", key, **change), day(at)))
         assert all(map(math.isfinite, numbers(msgspec.to_builtins(answers)))), seed
+
+
+def test_a_kept_status_is_what_a_fresh_score_gives_at_any_moment():
+    random, kept = Random(0), scorer(Config())
+    histories = [odd_history(Random(seed))[0] for seed in range(120)]
+    projects, before = [Project(str(number)) for number in range(len(histories))], day(-1)
+    for step in range(45):
+        now = day(0.0003 * step**3 + random.random() * 0.0003)
+        fresh = [Project(each.name) for each in projects]
+        for project, again, events in zip(projects, fresh, histories, strict=True):
+            for event in events:
+                if before < event.time <= now:
+                    project.apply(copy(event))
+                if event.time <= now:
+                    again.apply(copy(event))
+        assert kept.score(projects, now, ["delivery"]) == scorer(Config()).score(
+            fresh[::-1], now, ["delivery"]
+        )
+        before = now

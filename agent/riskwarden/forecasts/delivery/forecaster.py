@@ -25,7 +25,7 @@ from riskwarden.forecasts.delivery.judged import Judged
 from riskwarden.forecasts.delivery.learning import CHECKPOINTS
 from riskwarden.forecasts.delivery.networks import Networks
 from riskwarden.forecasts.delivery.predictor import Predictor
-from riskwarden.forecasts.delivery.progress import Progress, progress_at
+from riskwarden.forecasts.delivery.progress import Progress, commitment_time, progress_at
 from riskwarden.forecasts.delivery.rescues import statuses_with_rescues
 from riskwarden.forecasts.delivery.statuses import full_statuses
 from riskwarden.forecasts.delivery.terms import TICKS, Terms
@@ -159,11 +159,11 @@ class DeliveryForecaster:
         revisions = [history.backlog.revision for history in histories.each]
         scored = list(map(_Scored, revisions, time.tolist(), _next_change(terms, time).tolist(), records))
         each, keys, events, revisions = histories.each, histories.keys, histories.events, histories.revisions
+        numbers = np.array([terms.project, terms.milestone, terms.version, now >= terms.over])
+        # A finished milestone's status is kept while its version, its ledger and its being over stay the same.
         rows = [
-            (project, keys[milestone], (events[version], revisions[milestone]))
-            for project, milestone, version in np.array(
-                [terms.project, terms.milestone, terms.version]
-            ).T.tolist()
+            (project, keys[milestone], (events[version], revisions[milestone], is_over))
+            for project, milestone, version, is_over in numbers.T.tolist()
         ]
         statuses = [each[project].recall(key, basis) for project, key, basis in rows]
         missing = np.array([index for index, status in enumerate(statuses) if status is None], np.intp)
@@ -212,11 +212,14 @@ def _final(progress: Progress) -> Array:
 def _next_change(terms: Terms, time: Array) -> Array:
     """For each project, a moment before which the clock alone changes none of its statuses."""
     calendar, now, second = terms.calendar, time[terms.project], 1 / 86400
-    own_tick = terms.time(terms.tick(now) + second)
+    tick = np.minimum(terms.time(terms.tick(now) + second), calendar.time(calendar.tick(now) + second))
     share_tick = terms.after((terms.share_gone(now) + 0.5 / TICKS) * terms.days) - SECOND
     is_timed = terms.is_dated & (now < terms.deadline)
-    ticks = np.where(is_timed, np.maximum(np.minimum(own_tick, share_tick), now + 1), NEVER)
-    times = np.array([ticks, terms.start, terms.deadline, terms.closed, terms.superseded])
+    ticks = np.minimum(np.where(now < terms.over, tick, NEVER), np.where(is_timed, share_tick, NEVER))
+    ticks = np.maximum(ticks, now + 1)
+    commits = commitment_time(terms)
+    times = np.array(
+        [ticks, terms.start, commits, commits + 1, terms.deadline, terms.closed, terms.superseded]
+    )
     first = -highest(terms.project, -np.where(times > now, times, NEVER).min(axis=0), len(time), DAWN)
-    tick, midnight = calendar.time(calendar.tick(time) + second), calendar.midnight(calendar.day_of(time) + 1)
-    return np.minimum(first, np.minimum(tick, midnight))
+    return np.minimum(first, calendar.midnight(calendar.day_of(time) + 1))

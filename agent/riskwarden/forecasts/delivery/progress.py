@@ -133,8 +133,7 @@ class Progress(Rows):
     @column
     def committed_at(self) -> Array:
         """When a timeboxed milestone took on its commitment."""
-        start, first = self.terms.start, self.terms.first_held
-        return np.minimum(np.where((start < first) & (first < NEVER), first + _PLANNING, start), self._until)
+        return np.minimum(commitment_time(self.terms), self._until)
 
     @column
     def committed(self) -> Totals:
@@ -182,13 +181,19 @@ class Progress(Rows):
         before, least = self.ledgers.totals(rows), self.commitment[owner] * (1 - _ROUNDING)
         was_short = (before.open_issues > 0) & (before.points("done", self.weight[owner]) < least)
         changes = self.ledgers.times[rows[was_short] + 1]
-        return np.maximum(highest(owner[was_short], changes, len(self.time), DAWN), self.committed_at)
+        earliest = np.where(commitment_time(self.terms) > self._until, self.touched, self.committed_at)
+        return np.maximum(highest(owner[was_short], changes, len(self.time), DAWN), earliest)
 
 
 def progress_at(histories: Histories, milestone: Indexes, time: Array) -> tuple[Indexes, Progress]:
     """Which of these milestones are known and not dropped at their times, and where those stand."""
     chosen, terms = histories.version_at(milestone, time)
     return chosen, Progress(histories, terms, time[chosen])
+
+
+def commitment_time(terms: Terms) -> Array:
+    is_late = (terms.start < terms.first_held) & (terms.first_held < NEVER)
+    return np.where(is_late, terms.first_held + _PLANNING, terms.start)
 
 
 def is_under_way(totals: Totals) -> Mask:

@@ -27,7 +27,7 @@ class Throughput(Rows):
         self._ledgers, self._calendar = ledgers, calendar = histories.ledgers, histories.calendar
         self._ledger = ledger = histories.throughput[project] if ledger is None else ledger
         self._time, self._first_event = time, histories.first_event[project]
-        self.watched_from = watched_from(histories, project, time)
+        self.watched_from = np.minimum(watching_began(histories, project), time)
         self._now, self._unwatched = (
             ledgers.at(ledger, time),
             ledgers.at(ledger, self.watched_from).done_issues,
@@ -79,8 +79,8 @@ class Throughput(Rows):
         return np.asarray(np.where(done > 0, np.maximum(began - gap, watched), watched))
 
 
-def watched_from(histories: Histories, project: Indexes, time: Array) -> Array:
-    return np.asarray(np.minimum(histories.first_event[project] + _FIRST_LOAD, time))
+def watching_began(histories: Histories, project: Indexes) -> Array:
+    return histories.first_event[project] + _FIRST_LOAD
 
 
 def teams_throughput(histories: Histories, project: Indexes, time: Array, shares: Shares) -> Throughput:

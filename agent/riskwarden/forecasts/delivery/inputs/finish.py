@@ -10,7 +10,7 @@ from riskwarden.forecasts.delivery.histories import WHOLE, Shares
 from riskwarden.forecasts.delivery.inputs.queues import read_queues
 from riskwarden.forecasts.delivery.ledgers import Totals
 from riskwarden.forecasts.delivery.progress import Progress
-from riskwarden.forecasts.delivery.throughput import RECENT, Throughput, teams_throughput
+from riskwarden.forecasts.delivery.throughput import RECENT, Throughput, teams_throughput, watching_began
 
 # Each is log(1 + working days) by one way of reckoning, or else a sign that the end is far.
 ARITHMETIC = ("queue_by_points", "queue_by_issues")
@@ -91,23 +91,20 @@ def _read_work(progress: Progress, shares: Shares, team: Throughput, now: Totals
     terms, time, weight, ledgers = progress.terms, progress.time, progress.weight, progress.ledgers
     calendar, ledger = terms.calendar, shares.ledger
     position, has_work = calendar.tick(time), uncut.work > 0
-    first_work, last_work = ledgers.reached(
-        ledger, "work", np.array([np.ones(len(time)), uncut.work + ~has_work])
-    )
+    first_work, last_work = ledgers.reached(ledger, "work", np.maximum([has_work, uncut.work], 1))
     filled = ledgers.reached(ledger, "joined", np.ceil(uncut.joined * _FILLED + 0.5))
     filled = np.where(uncut.joined > 0, filled, NEVER)
-    began = np.minimum(np.minimum(np.where(terms.has_start, terms.start, filled), first_work), time)
+    began = np.minimum(np.where(terms.has_start, terms.start, filled), np.where(has_work, first_work, NEVER))
     # Without a stated start, nothing says how long the work took that was done when it was first seen.
+    first_watched = watching_began(progress.histories, terms.project)
     earlier = ledgers.at(
-        ledger, np.where(~terms.has_start & (began < team.watched_from), team.watched_from, DAWN)
+        ledger, np.where(~terms.has_start & (began < first_watched), team.watched_from, DAWN)
     )
     # Before it was to start, the team had no reason to work on it.
-    start = np.where(terms.has_start, np.minimum(terms.start, time), DAWN)
-    watched_from = np.maximum(np.maximum(began, team.watched_from), start)
+    watched_from = np.maximum(np.maximum(began, first_watched), np.where(terms.has_start, terms.start, DAWN))
     worked = np.where(has_work, np.maximum(last_work, began), began)
-    age, idle, watched, started = position - calendar.position(
-        np.array([began, worked, watched_from, terms.start])
-    )
+    *spans, start = calendar.position(np.array([began, worked, watched_from, terms.start]))
+    age, idle, watched = np.maximum(position - spans, 0)
     today = np.ceil(position) - 1
     since, lately, morning = calendar.time(
         np.array([position - RECENT * calendar.week, position - 2 * calendar.week, today])
@@ -127,12 +124,12 @@ def _read_work(progress: Progress, shares: Shares, team: Throughput, now: Totals
         issue_size=np.where(size > 0, size, 1),
         age=age,
         idle=idle,
-        wait=np.maximum(-started, 0) * (now.work == 0),
+        wait=np.maximum(start - position, 0) * (now.work == 0),
         planned_days=terms.planned_days,
         day_gone=position - today,
         done_today=team.done_since(morning),
         work=now.work - ledgers.at(ledger, lately).work,
-        window=between(watched, 0, RECENT * calendar.week),
+        window=np.minimum(watched, RECENT * calendar.week),
         finished=np.maximum(now.done_issues - ledgers.at(ledger, since).done_issues, 0),
         joined=(now.joined - ledgers.at(ledger, grown_from).joined) * (filled <= time),
         team_finished=team.done_since(since),

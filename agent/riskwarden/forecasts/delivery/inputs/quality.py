@@ -5,7 +5,7 @@ Each rises with good news.
 
 import numpy as np
 
-from riskwarden.forecasts.delivery.columns import Array, between, table
+from riskwarden.forecasts.delivery.columns import Array, table
 from riskwarden.forecasts.delivery.progress import Progress
 from riskwarden.forecasts.delivery.throughput import RECENT
 
@@ -29,8 +29,8 @@ def quality_inputs(progress: Progress, needed_days: Array, finishes: Array, bugs
     terms, it, calendar = progress.terms, progress.totals, progress.terms.calendar
     position = calendar.tick(progress.time)
     since = calendar.time(position - RECENT * calendar.week)
-    since = between(since, np.maximum(terms.start, terms.first_held), progress.time)
-    then = progress.at(since)
+    since = np.maximum(since, np.maximum(terms.start, terms.first_held))
+    then = progress.at(np.minimum(since, progress.time))
     fixed, finished = (
         np.maximum(it.done_bugs - then.done_bugs, 0),
         np.maximum(it.done_issues - then.done_issues, 0),
@@ -38,7 +38,7 @@ def quality_inputs(progress: Progress, needed_days: Array, finishes: Array, bugs
     reported = np.maximum(it.open_bugs - then.open_bugs + fixed, 0)
     undated = ~terms.is_dated
     left = np.where(undated, _UNDATED_DAYS, terms.days * (1 - progress.share_gone))
-    ahead = left / (position - calendar.position(since) + 3)
+    ahead = left / (np.maximum(position - calendar.position(since), 0) + 3)
     cleared = np.where(undated, 1, left / np.maximum(needed_days, 0.1))
 
     def margin(open_bugs: Array) -> Array:

@@ -23,7 +23,7 @@ from riskwarden.forecasts.delivery.columns import (
 from riskwarden.forecasts.delivery.histories import SLOTS, Histories
 from riskwarden.forecasts.delivery.progress import is_under_way, lies_untouched
 from riskwarden.forecasts.delivery.terms import KINDS, Terms
-from riskwarden.forecasts.delivery.throughput import RECENT, YEAR, watched_from
+from riskwarden.forecasts.delivery.throughput import RECENT, YEAR, watching_began
 
 _MOST_PAIRS = 2**20
 # Multiples of this add up exactly, so that no sum depends on what else is in its batch.
@@ -73,7 +73,7 @@ def read_queues(histories: Histories, terms: Terms, team: Indexes, time: Array) 
     project, kind, now = terms.project[first], terms.kind[first], time[first]
     position, week = calendar.tick(now), calendar.week_of(now)
     recently = position - RECENT * calendar.week
-    since = between(calendar.time(recently), watched_from(histories, project, now), now)
+    since = between(calendar.time(recently), watching_began(histories, project), now)
     # Those that held open work lately, and a few more, which add nothing.
     spans = histories.spans
     began, ended = calendar.position(np.array([spans.first, spans.last]))

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskwarden.forecasts.delivery.calendar import DAY
 from riskwarden.forecasts.delivery.columns import Array, logit, table
 from riskwarden.forecasts.delivery.inputs.precedents import CURVE, PRECEDENTS, REOPENED_CREDIT, Precedents
 from riskwarden.forecasts.delivery.progress import Progress
@@ -44,7 +43,8 @@ def _read_sprints(progress: Progress) -> _Sprints:
     if terms.is_timeboxed.any():
         # What is cut while it is being planned leaves the plan, which says how fast the team is, a day later.
         committed = progress.committed
-        settled = progress.at(np.where(progress.committed_at < time, progress.committed_at, time - DAY))
+        day_ago = np.minimum(terms.time(terms.tick(time) - 1), time)
+        settled = progress.at(np.where(progress.committed_at < time, progress.committed_at, day_ago))
         cut = settled.cut_points(weight)
         plan = np.where(terms.is_timeboxed, progress.commitment + committed.cut_points(weight) - cut, plan)
         planned_issues = committed.held_issues - settled.dropped_issues - settled.moved_issues
