@@ -1,9 +1,9 @@
-"""Keeps every milestone's status current, working out again only what an event or the clock has changed."""
+"""Keeps every milestone's status current, and answers questions about one project's."""
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,8 +15,8 @@ from riskwarden.forecasts.delivery.backtest.finishes import (
     past_finishes,
     usual_moments,
 )
-from riskwarden.forecasts.delivery.calendar import DAWN, NEVER, SECOND, WorkingTime, datetimes, micros
-from riskwarden.forecasts.delivery.columns import Array, highest, pieces
+from riskwarden.forecasts.delivery.calendar import WorkingTime, datetimes, micros
+from riskwarden.forecasts.delivery.columns import Array
 from riskwarden.forecasts.delivery.flow import Flows
 from riskwarden.forecasts.delivery.hindsight import Checkpoints, burn_up
 from riskwarden.forecasts.delivery.histories import Histories
@@ -25,10 +25,10 @@ from riskwarden.forecasts.delivery.judged import Judged
 from riskwarden.forecasts.delivery.learning import CHECKPOINTS
 from riskwarden.forecasts.delivery.networks import Networks
 from riskwarden.forecasts.delivery.predictor import Predictor
-from riskwarden.forecasts.delivery.progress import Progress, commitment_time, progress_at
+from riskwarden.forecasts.delivery.progress import Progress, progress_at
 from riskwarden.forecasts.delivery.rescues import statuses_with_rescues
+from riskwarden.forecasts.delivery.standings import Standing, read_standings
 from riskwarden.forecasts.delivery.statuses import full_statuses
-from riskwarden.forecasts.delivery.terms import TICKS, Terms
 from riskwarden.forecasts.delivery.track_record import TRACK_RECORD_LENGTH, track_records
 from riskwarden.forecasts.delivery.what_if import what_if
 from riskwarden.forecasts.models import Models
@@ -37,23 +37,10 @@ from riskwarden_schemas.config import Config
 from riskwarden_schemas.events import parse_day_or_time
 from riskwarden_schemas.queries import Change, HowMany, WhatIf, When
 from riskwarden_schemas.status import ProjectStatus
-from riskwarden_schemas.status.findings import DataFinding
-from riskwarden_schemas.status.milestones import BurnUpPoint, MilestoneStatus, PastForecast, TrackRecord
+from riskwarden_schemas.status.milestones import BurnUpPoint, MilestoneStatus, PastForecast
 
 # So many projects are forecast together, unless they hold more issues than this.
 _BATCH_PROJECTS, _BATCH_ISSUES = 256, 50_000
-
-
-@dataclass(slots=True)
-class _Scored:
-    """It holds from `time` to just before `until`, while the backlog has this revision."""
-
-    revision: int
-    time: float
-    until: float
-    track_record: TrackRecord | None
-    statuses: dict[str, MilestoneStatus] = field(default_factory=dict)
-    findings: list[DataFinding] = field(default_factory=list)
 
 
 class DeliveryForecaster:
@@ -61,14 +48,14 @@ class DeliveryForecaster:
         self.predictor = Predictor(Networks(models))
         self._calendar = WorkingTime(config.calendar)
         self._histories: WeakKeyDictionary[Project, MilestoneHistory] = WeakKeyDictionary()
-        self._scored: WeakKeyDictionary[Project, _Scored] = WeakKeyDictionary()
+        self._standings: WeakKeyDictionary[Project, Standing] = WeakKeyDictionary()
         self._keeps_track = True
         self._statuses: Callable[[Predictor, Progress], list[MilestoneStatus]] = statuses_with_rescues
 
     def in_outline(self, *, rescues: bool) -> "DeliveryForecaster":
         """The same forecasts without track records, which are much of a first score."""
         outline = copy(self)
-        outline._scored, outline._keeps_track = WeakKeyDictionary(), False
+        outline._standings, outline._keeps_track = WeakKeyDictionary(), False
         outline._statuses = statuses_with_rescues if rescues else full_statuses
         return outline
 
@@ -78,22 +65,17 @@ class DeliveryForecaster:
         lapsed = {}
         for project, _ in pairs:
             project.backlog.settle()
-            time, scored = micros(project.moment(now)), self._scored.get(project)
-            if scored and time < scored.time:
+            time, kept = micros(project.moment(now)), self._standings.get(project)
+            if kept and time < kept.time:
                 self.history(project).forget(time)
-            if (
-                not scored
-                or scored.revision != project.backlog.revision
-                or not scored.time <= time < scored.until
-            ):
+            if not (kept and kept.revision == project.backlog.revision and kept.time <= time < kept.until):
                 lapsed[project] = time
         for batch in in_batches(list(lapsed)):
-            times = np.array([lapsed[project] for project in batch])
-            self._scored.update(zip(batch, self._score(self.histories(batch), times), strict=True))
+            self._update(batch, np.array([lapsed[project] for project in batch]))
         for project, status in pairs:
-            scored = self._scored[project]
-            status.milestones, status.track_record = dict(scored.statuses), scored.track_record
-            status.data_findings += scored.findings
+            kept = self._standings[project]
+            status.milestones, status.track_record = dict(kept.statuses), kept.track_record
+            status.data_findings += kept.findings
 
     def what_if(self, project: Project, change: Change, now: datetime) -> WhatIf:
         return what_if(self.predictor, self._present(project, change.milestone, now), change)
@@ -150,43 +132,13 @@ class DeliveryForecaster:
             raise InputError(f"project {project.name!r}: {error}") from None
         return progress_at(histories, np.array([place]), _moment(project, now))[1]
 
-    def _score(self, histories: Histories, time: Array) -> list[_Scored]:
+    def _update(self, projects: Sequence[Project], time: Array) -> None:
+        histories = self.histories(projects)
         # Its forecasts come first, since those of the present learn from the same ones.
         records = track_records(self.predictor, histories, time) if self._keeps_track else [None] * len(time)
-        order = histories.by_start
-        _, terms = histories.version_at(order, time[histories.project[order]])
-        now = time[terms.project]
-        revisions = [history.backlog.revision for history in histories.each]
-        scored = list(map(_Scored, revisions, time.tolist(), _next_change(terms, time).tolist(), records))
-        each, keys, events, revisions = histories.each, histories.keys, histories.events, histories.revisions
-        numbers = np.array([terms.project, terms.milestone, terms.version, now >= terms.over])
-        # A finished milestone's status is kept while its version, its ledger and its being over stay the same.
-        rows = [
-            (project, keys[milestone], (events[version], revisions[milestone], is_over))
-            for project, milestone, version, is_over in numbers.T.tolist()
-        ]
-        statuses = [each[project].recall(key, basis) for project, key, basis in rows]
-        missing = np.array([index for index, status in enumerate(statuses) if status is None], np.intp)
-        for piece in pieces(len(missing)):
-            progress = Progress(
-                histories, histories.terms[terms.version[missing[piece]]], now[missing[piece]]
-            )
-            found = self._statuses(self.predictor, progress)
-            for index, status, until in zip(
-                missing[piece].tolist(), found, _final(progress).tolist(), strict=True
-            ):
-                statuses[index] = status
-                if until < NEVER:
-                    each[rows[index][0]].remember(*rows[index][1:], until, status)
-        for (project, key, _), status in zip(rows, statuses, strict=True):
-            scored[project].statuses[key] = status
-        for index in (
-            ((now < terms.over) & terms.has_start & (terms.due <= terms.start)).nonzero()[0].tolist()
-        ):
-            (project, key, _), status = rows[index], statuses[index]
-            text = f"{status.name or key} is due on {status.due_date}, before it starts. Correct its dates."
-            scored[project].findings.append(DataFinding("due-before-start", text))
-        return scored
+        standings = read_standings(histories, time, partial(self._statuses, self.predictor))
+        for project, standing, record in zip(projects, standings, records, strict=True):
+            self._standings[project], standing.track_record = standing, record
 
 
 def in_batches(projects: Sequence[Project]) -> Iterator[Sequence[Project]]:
@@ -200,26 +152,3 @@ def in_batches(projects: Sequence[Project]) -> Iterator[Sequence[Project]]:
 
 def _moment(project: Project, now: datetime) -> Array:
     return np.array([micros(project.moment(now))])
-
-
-def _final(progress: Progress) -> Array:
-    """For a finished milestone, the last moment that its status rests on."""
-    terms = progress.terms
-    ended = np.where(progress.time >= terms.over, terms.over, np.where(terms.is_dated, terms.deadline, DAWN))
-    return np.where(progress.is_finished, np.maximum(np.maximum(ended, progress.touched), terms.known), NEVER)
-
-
-def _next_change(terms: Terms, time: Array) -> Array:
-    """For each project, a moment before which the clock alone changes none of its statuses."""
-    calendar, now, second = terms.calendar, time[terms.project], 1 / 86400
-    tick = np.minimum(terms.time(terms.tick(now) + second), calendar.time(calendar.tick(now) + second))
-    share_tick = terms.after((terms.share_gone(now) + 0.5 / TICKS) * terms.days) - SECOND
-    is_timed = terms.is_dated & (now < terms.deadline)
-    ticks = np.minimum(np.where(now < terms.over, tick, NEVER), np.where(is_timed, share_tick, NEVER))
-    ticks = np.maximum(ticks, now + 1)
-    commits = commitment_time(terms)
-    times = np.array(
-        [ticks, terms.start, commits, commits + 1, terms.deadline, terms.closed, terms.superseded]
-    )
-    first = -highest(terms.project, -np.where(times > now, times, NEVER).min(axis=0), len(time), DAWN)
-    return np.minimum(first, calendar.midnight(calendar.day_of(time) + 1))

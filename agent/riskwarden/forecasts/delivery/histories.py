@@ -168,10 +168,8 @@ class Histories:
         kept = [self.each[number].recall((name, own), time) for number, own, time in asked]
         values, is_missing = np.empty((len(first), width)), np.ones(len(first), bool)
         found = last[[each is not None for each in kept]]
-        values[found], is_missing[found] = (
-            np.frombuffer(b"".join(filter(None, kept))).reshape(-1, width),
-            False,
-        )
+        values[found] = np.frombuffer(b"".join(filter(None, kept))).reshape(-1, width)
+        is_missing[found] = False
         if len(found) < len(first):
             values[is_missing] = work_out(first[is_missing])
             for (number, own, time), row, old in zip(asked, values[last], kept, strict=True):
@@ -187,12 +185,10 @@ class Histories:
         rows, names = [], []
         for project, history in enumerate(self.each):
             teams = history.backlog.throughput.teams()
-            began = len(teams) > 1 and [
-                it.times[0] for name, it in teams.items() if name and it.settle().times
-            ]
-            if not began or len(began) < 2:
+            began = sorted([it.times[0] for name, it in teams.items() if name and it.settle().times])
+            if len(began) < 2:
                 continue
-            self._several_from[project] = from_seconds(sorted(began)[1])
+            self._several_from[project] = from_seconds(began[1])
             places = {name: len(ledgers) + index for index, name in enumerate(teams)}
             ledgers += teams.values()
             for milestone, whole in enumerate(history.ledgers, self.firsts[project]):
@@ -201,13 +197,9 @@ class Histories:
                     rows.append((milestone, history.team_number(name), len(ledgers), own, unnamed))
                     ledgers.append(ledger)
                     names.append(name)
-        milestone_, *parts = np.array(rows, np.intp).reshape(-1, 5).T
-        wholes = (
-            np.full(count, WHOLE),
-            np.arange(count),
-            self.throughput[self.project],
-            np.full(count, nothing),
-        )
-        team, *numbers = map(np.concatenate, zip(wholes, parts, strict=True))
+        # Each milestone as a whole comes first, and then the parts of those that have any.
+        wholes = np.broadcast_arrays(WHOLE, np.arange(count), self.throughput[self.project], nothing)
+        parts = np.array(rows, np.intp).reshape(-1, 5).T
+        team, *numbers = np.hstack([wholes, parts[1:]])
         self._shares = Shares(team, np.array([None] * count + names, object), *numbers)
-        self._share_firsts = count + milestone_.searchsorted(np.arange(count + 1))
+        self._share_firsts = count + parts[0].searchsorted(np.arange(count + 1))

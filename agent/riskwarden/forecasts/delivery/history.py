@@ -54,8 +54,8 @@ class MilestoneHistory:
                 self.forget(DAWN)
         if is_redefined:
             self._read_versions()
-        for key, members_ in self._members.items():
-            teams = dict(self._teams_of(members_))
+        for key, keys in self._members.items():
+            teams = dict(self._teams_of(keys))
             whole = self.ledgers[self.places[key]]
             if is_redefined or whole.revision != sum(each.revision for each in teams.values()):
                 self.ledgers[self.places[key]] = Ledger.of_teams(teams)

@@ -60,17 +60,14 @@ def sprint_corrections(networks: Networks, snapshots: Snapshots) -> Array:
         group, version, age = earlier_sprints(
             histories, past.project[chosen], past.since[chosen], past.is_timeboxed[chosen]
         )
-        shape = len(histories.events), len(CHECKPOINTS)
-        said = histories.once(
-            "said of sprints", version, shape, partial(_said_of_sprints, networks, histories)
-        )
+        say = partial(_said_of_sprints, networks, histories)
+        said = histories.once("said of sprints", version, (len(histories.events), len(CHECKPOINTS)), say)
         owner, checkpoint = np.isfinite(said).nonzero()
         odds, met = said[owner, checkpoint], histories.shared(Judged).met(version)[owner]
         low, high = np.where(met, -inf, odds), np.where(met, odds, inf)
         weights = _SPRINT_WEIGHT * _SPRINT_FADE ** age[owner]
-        return np.column_stack(
-            fit_posterior(group[owner], len(chosen), low, high, weights, _SPRINT_PRIOR)[:2]
-        )
+        posterior = fit_posterior(group[owner], len(chosen), low, high, weights, _SPRINT_PRIOR)
+        return np.column_stack([posterior.offset, posterior.scale])
 
     slot = past.is_timeboxed.astype(np.intp)
     return histories.recalled("sprint corrections", past.project, slot, past.since, 2, learn)
@@ -104,9 +101,8 @@ def _said_of_sprints(networks: Networks, histories: Histories, version: Indexes)
     if len(snapshots.sprints):
         said.flat[chosen[snapshots.sprints]] = log_odds(networks.sprint, snapshots.sprint_inputs.as_due)[:, 0]
         # A milestone that was closed early may have been opened again, later than is known here.
-        said.flat[
-            chosen[progress.time >= np.maximum(finals.deadline, finals.known)[chosen // said.shape[1]]]
-        ] = np.nan
+        ended = np.maximum(finals.deadline, finals.known)[chosen // len(CHECKPOINTS)]
+        said.flat[chosen[progress.time >= ended]] = np.nan
     return said
 
 
@@ -166,15 +162,10 @@ def _said_of_releases(networks: Networks, histories: Histories, milestone: Index
     parts, inputs, rows = snapshots.parts, snapshots.finish_inputs, chosen[snapshots.releases]
     outputs = networks.finish.run(inputs.rows)
     slowest = pair(parts.owner, -(outputs[:, 1] + outputs[:, 3])).argsort(kind="stable")[parts.firsts]
-    said.position[rows], said.finish[rows] = (
-        week[rows] * calendar.week + inputs.wait[slowest],
-        outputs[slowest],
-    )
+    said.position[rows] = week[rows] * calendar.week + inputs.wait[slowest]
+    said.finish[rows] = outputs[slowest]
     if len(paid := snapshots.spending[~snapshots.is_sprint[snapshots.spending]]):
         hours, rows = snapshots.hours_inputs(paid), chosen[paid]
-        said.spent[rows], said.base[rows], said.hours[rows] = (
-            hours.spent,
-            hours.base,
-            networks.hours.run(hours.rows),
-        )
+        said.spent[rows], said.base[rows] = hours.spent, hours.base
+        said.hours[rows] = networks.hours.run(hours.rows)
     return found
