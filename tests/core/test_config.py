@@ -97,6 +97,7 @@ def test_a_secret_of_plain_words_is_not_quoted_as_a_key(load, place, secret):
     assert secret not in str(error.value)
 
 
-def test_a_misspelt_setting_is_quoted_with_its_line(load):
-    with pytest.raises(InputError, match="`tokn` on line 2"):
-        load("http:\n  tokn: a")
+@pytest.mark.parametrize("key", ["tokn", "colour", "max_threads"])
+def test_an_unknown_setting_is_quoted_with_its_line(load, key):
+    with pytest.raises(InputError, match=f"`{key}` on line 2"):
+        load(f"http:\n  {key}: a")

@@ -20,6 +20,8 @@ _REFERENCE = re.compile(r"\$\{(file:)?([^}]+)\}")
 # What a YAML error quotes of the text. Tokens' names, a tab and single marks of YAML's own may stay.
 _QUOTED = re.compile(r"""('<[a-z ]+>'|'[-,:?{}\[\]`@%]'|'\\t')|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 _LIKE_A_SECRET = re.compile(r"password|secret|token|[^a-z_-]", re.IGNORECASE)
+_HOLDS_A_SECRET = re.compile(r"password|secret|token|webhook|url|authorization|key", re.IGNORECASE)
+_WORDS = re.compile(r"(?=.{1,32}$)[A-Za-z][a-z]*(?:(?:[_-][a-z]|[A-Z][a-z]{2})[a-z]*)*")
 _QUOTES = "a value that holds punctuation needs quotes around it"
 
 
@@ -57,13 +59,16 @@ def _key(text: str) -> str:
 
 
 def _unknown_key(text: str, content: bytes) -> str:
-    tokens = pairwise(yaml.scan(content, _Loader))
-    lines = [
-        str(token.start_mark.line + 1)
-        for before, token in tokens
-        if isinstance(before, yaml.KeyToken) and getattr(token, "value", None) == text and token.start_mark
+    """Any plain word is shown too, if it was written as a key and does not follow one that holds a secret."""
+    keys = [
+        (getattr(token, "value", ""), token.start_mark.line + 1)
+        for before, token in pairwise(yaml.scan(content, _Loader))
+        if isinstance(before, yaml.KeyToken) and token.start_mark
     ]
-    return _key(text) + (f" on line {' or '.join(lines[:3])}" if lines else "")
+    found = [(str(before), line) for (before, _), (key, line) in pairwise([("", 0), *keys]) if key == text]
+    is_plain = found and _WORDS.fullmatch(text) and not any(_HOLDS_A_SECRET.search(it) for it, _ in found)
+    shown = f"`{text}`" if is_plain and not _LIKE_A_SECRET.search(text) else _key(text)
+    return shown + (f" on line {' or '.join(str(line) for _, line in found[:3])}" if found else "")
 
 
 class _Loader(yaml.SafeLoader):
