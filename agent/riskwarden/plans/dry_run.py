@@ -37,12 +37,12 @@ logger = logging.getLogger(__name__)
 # Forecasts dominate a dry run's time, so these bound it however long the history is.
 MOMENTS_FOR_A_TYPE = 4000
 QUIET_MOMENTS = 2000
-QUIET_FORECASTS = 50_000
+QUIET_FORECASTS = 100_000
 BUSY_EVENTS = 50_000
 
 _PLAIN = ("schedule_probability", "overdue", "spi", "cpi", "open_bugs", "defect_rate")
 _SHORTEST_QUIET = timedelta(hours=1)
-_LONGEST_SHARED_QUIET = timedelta(days=2)
+_LONGEST_SHARED_QUIET = timedelta(days=1)
 _SPACINGS = (60, 600, 3600, 3 * 3600, 6 * 3600, 12 * 3600, *(86400 * 2**power for power in range(11)))
 _EVENTS_OF: dict[Feed, tuple[type, ...]] = {
     "tracker": (Issue, Milestone, Worklog),
