@@ -1,4 +1,4 @@
-"""The floor: kafka-python reads a backlog, with the agent's own fetch settings, and does nothing with it."""
+"""kafka-python as it comes reads a backlog, record by record, and does nothing with it."""
 
 import sys
 
