@@ -52,7 +52,7 @@ def folded(events, settle_every=1000):
         (backlog.add_issue if type(event) is Issue else backlog.add_worklog)(copy(event))
         if count % settle_every == 0:
             backlog.settle()
-            backlog.estimates()
+            backlog.estimates.settle()
             backlog.ledgers["m"].settle()
     backlog.settle()
     return backlog
@@ -68,7 +68,7 @@ def totals(backlog, at, milestone="m"):
 
 
 def median_estimate(backlog, at):
-    estimates = backlog.estimates()
+    estimates = backlog.estimates.settle()
     steps = bisect_right(estimates.times, day(at).timestamp())
     return estimates.medians[steps - 1] if steps and not isnan(estimates.medians[steps - 1]) else None
 

@@ -39,12 +39,12 @@ class Backlog:
         self.blocked: dict[str, Issue] = {}
         # Of any issue. Times that are numbers are seconds, as in the ledgers.
         self.first_event, self.last_event = inf, -inf
+        self.estimates = Estimates()
         self.reports = BugReports(self.issues)
         self.revision = 0
         self.milestone_revision = 0
         self._counts = {"todo": 0, "doing": 0, "done": 0, "dropped": 0}
-        # Kept only once an unestimated issue has needed them.
-        self._estimates: Estimates | None = None
+        # Kept only once they have been asked for.
         self._doubts: Doubts | None = None
         # The reports on milestones whose versions are not simply their events.
         self._milestone_reports: dict[str, list[Milestone]] = {}
@@ -151,11 +151,6 @@ class Backlog:
             return -inf
         return min((self._earliest_changes[-step] for step in range(1, behind + 1)), default=inf)
 
-    def estimates(self) -> Estimates:
-        if self._estimates is None:
-            self._estimates = Estimates(self.issues.values())
-        return self._estimates.settle()
-
     def doubts(self) -> Doubts:
         self.settle()
         if self._doubts is None:
@@ -244,8 +239,8 @@ class Backlog:
         time = after.time.timestamp()
         if time < self._earliest_change:
             self._earliest_change = time
-        if self._estimates is not None:
-            self._estimates.post(before, after, sign)
+        if before is None or before.points != after.points or "dropped" in (was, stage):
+            self.estimates.post(time, before, after, sign)
         if self._doubts is not None:
             self._doubts.post(before, after, sign)
         if before is None and time < self.first_event:

@@ -1,9 +1,8 @@
 """A project's median estimate at any past time."""
 
 from array import array
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+from bisect import bisect_left
+from collections import Counter
 from math import nan
 from typing import Self
 
@@ -15,42 +14,50 @@ _NONE = -1.0
 class Estimates:
     """Call `settle` before reading it."""
 
-    def __init__(self, issues: Iterable[Sequence[Issue]]) -> None:
+    __slots__ = (
+        *("_below", "_counts", "_place", "_posted", "_steps", "_taken_back", "_total", "_values"),
+        *("medians", "times"),
+    )
+
+    def __init__(self) -> None:
         # The second of each step, in order, and the median after it: NaN while nothing is estimated.
         self.times, self.medians = array("d"), array("d")
-        # An issue's estimate before and after. Those that have a median are counted.
-        self._steps: list[tuple[datetime, float, float]] = []
-        for versions in issues:
-            old = _NONE
-            for version in versions:
-                if (new := _estimate(version)) != old:
-                    self._steps.append((version.time, old, new))
-                    old = new
-        self._steps.sort()
+        # A step is three numbers: its second, and an issue's estimate before and after.
+        self._steps, self._posted, self._taken_back = array("d"), array("d"), array("d")
         self._values: list[float] = []
         self._counts: dict[float, int] = {}
         # How many there are; and a place in the values near the median, with how many are below it.
         self._total = self._place = self._below = 0
 
-    def post(self, before: Issue | None, after: Issue, sign: int) -> None:
+    def post(self, time: float, before: Issue | None, after: Issue, sign: int) -> None:
         """Records a step from one version to the next, or with a negative sign takes it back."""
-        step = after.time, _NONE if before is None else _estimate(before), _estimate(after)
-        if step[1] == step[2]:
-            return
-        index = bisect_right(self._steps, step) if sign > 0 else bisect_left(self._steps, step)
-        for _, old, new in reversed(self._steps[index : len(self.times)]):
-            self._replace(new, old)
-        del self.times[index:], self.medians[index:]
-        if sign > 0:
-            self._steps.insert(index, step)
-        else:
-            del self._steps[index]
+        old, new = _NONE if before is None else _estimate(before), _estimate(after)
+        if old != new:
+            (self._posted if sign > 0 else self._taken_back).fromlist([time, old, new])
 
     def settle(self) -> Self:
-        for time, old, new in self._steps[len(self.times) :]:
+        """A late step makes those after it count again."""
+        if not (self._posted or self._taken_back):
+            return self
+        first = bisect_left(self.times, min(self._posted[::3] + self._taken_back[::3]))
+        later = _triples(self._steps[3 * first :])
+        for _, old, new in reversed(later):
+            self._replace(new, old)
+        steps = later + _triples(self._posted)
+        if self._taken_back:
+            steps = list((Counter(steps) - Counter(_triples(self._taken_back))).elements())
+        del (
+            self.times[first:],
+            self.medians[first:],
+            self._steps[3 * first :],
+            self._posted[:],
+            self._taken_back[:],
+        )
+        for time, old, new in sorted(steps):
             self._replace(old, new)
             total = self._total
-            self.times.append(time.timestamp())
+            self._steps.fromlist([time, old, new])
+            self.times.append(time)
             self.medians.append((self._nth((total - 1) // 2) + self._nth(total // 2)) / 2 if total else nan)
         return self
 
@@ -77,6 +84,10 @@ class Estimates:
             self._below += counts[values[self._place]]
             self._place += 1
         return values[self._place]
+
+
+def _triples(numbers: "array[float]") -> list[tuple[float, float, float]]:
+    return list(zip(numbers[::3], numbers[1::3], numbers[2::3], strict=True))
 
 
 def _estimate(issue: Issue) -> float:

@@ -94,10 +94,13 @@ class Histories:
         return owner, self._shares[share]
 
     def median_estimate(self, project: Indexes, time: Array) -> Array:
-        """NaN while nothing is estimated. Only the projects that are asked about keep count."""
+        """NaN while nothing is estimated. Only the projects that are asked about are counted."""
         if not self._has_medians[project].all():
             self._has_medians[project] = True
-            own = [self.each[index].backlog.estimates() for index in self._has_medians.nonzero()[0].tolist()]
+            own = [
+                self.each[index].backlog.estimates.settle()
+                for index in self._has_medians.nonzero()[0].tolist()
+            ]
             self._estimated = Timelines([each.times for each in own])
             self._medians = np.frombuffer(_NO_MEDIAN.join([b"", *[each.medians for each in own]]))
         return self._medians[self._estimated.row(self._has_medians.cumsum()[project] - 1, time)]
