@@ -1,4 +1,4 @@
-"""CPU time to work off a backlog on a real broker: the agent, Quix Streams and a bare consumer, in turn.
+"""CPU time to work off a backlog on a real broker: the agent and Quix Streams, in turn.
 
 Each is a whole process, from its start until all is committed and every project is scored.
 """
@@ -45,34 +45,28 @@ def agent_seconds(broker, folder, topic, group, events):
         agent.kill()
 
 
-def script_seconds(name, *arguments):
-    process = subprocess.Popen(
-        [sys.executable, "-W", "ignore", Path(__file__).parent / "streaming" / name, *map(str, arguments)]
-    )
+def quix_seconds(*arguments):
+    job = Path(__file__).parent / "streaming" / "quix_job.py"
+    process = subprocess.Popen([sys.executable, "-W", "ignore", job, *map(str, arguments)])
     _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, f"{name} failed"
+    assert status == 0, "the Quix job failed"
     return usage.ru_utime + usage.ru_stime
 
 
 def race(broker, folder, shape, options):
     events, (batch, per_record, headers) = options.events, SHAPES[shape]
-    backlog = list(records(events, options.projects, per_record))
-    count = produce(broker, shape, backlog, batch, headers)
-    with (folder / "backlog").open("wb") as file:
-        file.writelines(value + b"\n" for _, value in backlog)
-    runs = []
-    for run in range(options.runs):
-        agent = agent_seconds(broker, folder, shape, f"agent-{shape}-{run}", events)
-        quix = script_seconds("quix_job.py", broker.address, shape, f"quix-{shape}-{run}", events, folder)
-        bare = script_seconds("bare_consumer.py", broker.address, shape, f"bare-{shape}-{run}", count)
-        runs.append((agent, quix, bare, script_seconds("core_alone.py", folder / "backlog")))
-    agent, quix, bare, core = map(statistics.median, zip(*runs, strict=True))
+    produce(broker, shape, records(events, options.projects, per_record), batch, headers)
+    runs = [
+        (
+            agent_seconds(broker, folder, shape, f"agent-{shape}-{run}", events),
+            quix_seconds(broker.address, shape, f"quix-{shape}-{run}", events, folder),
+        )
+        for run in range(options.runs)
+    ]
+    agent, quix = map(statistics.median, zip(*runs, strict=True))
     print(
-        f"{shape}: CPU seconds: agent {agent:.1f}, Quix {quix:.1f}, bare {bare:.1f}, shared core {core:.1f}"
-    )
-    print(
-        f"  events a CPU second: {events / agent:,.0f}, Quix {events / quix:,.0f}: {quix / agent:.2f}x; "
-        f"a runtime that cost nothing would reach {quix / core:.2f}x",
+        f"{shape}: events a CPU second: {events / agent:,.0f}, Quix {events / quix:,.0f}: {quix / agent:.2f}x"
+        f" (by run: {', '.join(f'{theirs / ours:.2f}' for ours, theirs in runs)})",
         flush=True,
     )
 
