@@ -46,9 +46,9 @@ def review():
 def dry_run():
     config = configured(CUT_SCOPE % 0.5, FREEZE)
     events = read_files([DATA / "tracker" / "appcelerator.jsonl.gz"], ReadOptions(config, datetime.now(UTC)))
-    started = time.process_time()
+    started = time.perf_counter()
     status = replay(events, config, Scorer.from_config(config), max(event.time for event in events))
-    spent = time.process_time() - started
+    spent = time.perf_counter() - started
     print(f"dry run, {len(events):,} events, {len(status.transitions):,} transitions: {spent:.1f} s")
 
 

@@ -26,6 +26,8 @@ T = TypeVar("T")
 # Each project's events, in order of arrival.
 Histories = Mapping[str, Collection[Event]]
 _MOST_WORKERS = 8
+# An event costs about so many times more in a dry run.
+_DRY_RUN_COST = 10
 # Enough to be scored as a batch, and few enough that the next chunk can use the same memory.
 _CHUNK_PROJECTS = 250
 # In a worker, the function that it inherited.
@@ -72,7 +74,8 @@ def _replay(
 
     names = sorted(histories.keys() - {ANY_PROJECT}, key=lambda name: (-len(histories[name]), name))
     total, shared = sum(map(len, histories.values())), len(histories.get(ANY_PROJECT, ()))
-    workers = max(min(len(names), _cores()), 1) if total > BUSY_EVENTS else 1
+    is_large = total * (_DRY_RUN_COST if steps else 1) > BUSY_EVENTS
+    workers = max(min(len(names), _cores()), 1) if is_large else 1
     # Each chunk pays again for a dry run's steps, and for the events that name no project.
     wanted = 1 if steps else min(len(names) / _CHUNK_PROJECTS, total / (4 * shared + 1))
     chunks = workers * max(ceil(wanted / workers), 1)
