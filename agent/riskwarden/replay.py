@@ -24,7 +24,7 @@ from riskwarden_schemas.status.plans import Transition
 
 T = TypeVar("T")
 # Each project's events, in order of arrival.
-Histories = Mapping[str, Collection[Event]]
+ProjectEvents = Mapping[str, Collection[Event]]
 _MOST_WORKERS = 8
 # An event costs about so many times more in a dry run.
 _DRY_RUN_COST = 10
@@ -46,7 +46,7 @@ def replay(events: Sequence[Event], config: Config, scorer: Scorer, at: datetime
     return Status(rejected=0, projects=projects, transitions=transitions)
 
 
-def replay_as_json(histories: Histories, config: Config, scorer: Scorer, at: datetime) -> list[bytes]:
+def replay_as_json(histories: ProjectEvents, config: Config, scorer: Scorer, at: datetime) -> list[bytes]:
     """The same, as pieces of JSON. Workers encode their own, which is far cheaper than pickling it."""
     projects, transitions = _replay(histories, config, scorer, at, encode)
     head, brace, tail = encode(Status(rejected=0, projects={}, transitions=transitions)).partition(b"}")
@@ -55,7 +55,7 @@ def replay_as_json(histories: Histories, config: Config, scorer: Scorer, at: dat
 
 
 def _replay(
-    histories: Histories, config: Config, scorer: Scorer, at: datetime, form: Callable[[ProjectStatus], T]
+    histories: ProjectEvents, config: Config, scorer: Scorer, at: datetime, form: Callable[[ProjectStatus], T]
 ) -> tuple[dict[str, T], list[Transition] | None]:
     steps = choose_steps(in_time_order([*chain(*histories.values())]), config, at) if config.plans else None
 

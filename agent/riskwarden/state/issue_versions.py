@@ -39,10 +39,6 @@ class Fragments:
         """One whole version for each moment at which something was reported, oldest first."""
         if not self.partial and not self.worklogs and not any(map(omits_hours, self.full, self.full[1:])):
             return self.full
-        reports: list[Issue | Worklog] = [*self.full, *self.partial]
-        for key in sorted(self.worklogs):
-            reports += self.worklogs[key]
-        reports.sort(key=time_of)
         versions: list[Issue] = []
         logged: dict[str, float] = {}
         # Sub-tasks' hours, one by one and as their parent sums them. Either may be behind the other.
@@ -50,7 +46,7 @@ class Fragments:
         spent: float | None = None
         stated: datetime | None = None
         version = full = None
-        for record in reports:
+        for record in sorted(self.records(), key=time_of):
             time = record.time
             if isinstance(record, Worklog):
                 if record.on != "issue":

@@ -84,8 +84,7 @@ class OpenIssues:
         )
 
     def _stage(self, issue: Issue) -> Stage:
-        versions = self._versions[issue.id]
-        return "reopened" if len(versions) > 1 and ends_reopened(versions) else issue.state
+        return "reopened" if ends_reopened(self._versions[issue.id]) else issue.state
 
 
 def _by_project(_: Histories) -> defaultdict[int, defaultdict[int | None, dict[str, Issue]]]:

@@ -70,7 +70,7 @@ class ReleaseFinishes:
             slowest = pair(self._owner, at_median).argsort(kind="stable")[self._firsts]
         # What the chance would be with just the time that its pace needs, with nothing before it, with no
         # track record and with nothing stuck.
-        needed = np.maximum.reduceat(inputs.days + inputs.wait, self._firsts)[self._owner, None]
+        needed = inputs.days_at_pace[self._owner, None]
         alone = left * (1 + inputs.ahead / inputs.open_issues)[:, None]
         others = [
             self._by_team(np.hstack([left, needed, alone])),

@@ -14,7 +14,7 @@ from riskwarden.forecasts.delivery.terms import Terms
 class Judged:
     def __init__(self, histories: Histories) -> None:
         self._histories, terms = histories, histories.terms
-        since = np.maximum(terms.deadline, terms.known)
+        since = terms.judged_from
         (chosen,) = (terms.is_dated & ~terms.is_dropped & (since < terms.superseded)).nonzero()
         deadlines = pair(terms.project[chosen], terms.deadline[chosen])
         order = deadlines.argsort(kind="stable")

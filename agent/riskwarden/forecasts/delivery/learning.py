@@ -101,7 +101,7 @@ def _said_of_sprints(networks: Networks, histories: Histories, version: Indexes)
     if len(snapshots.sprints):
         said.flat[chosen[snapshots.sprints]] = log_odds(networks.sprint, snapshots.sprint_inputs.as_due)[:, 0]
         # A milestone that was closed early may have been opened again, later than is known here.
-        ended = np.maximum(finals.deadline, finals.known)[chosen // len(CHECKPOINTS)]
+        ended = finals.judged_from[chosen // len(CHECKPOINTS)]
         said.flat[chosen[progress.time >= ended]] = np.nan
     return said
 

@@ -70,8 +70,8 @@ class Snapshots:
         # A sprint that has met its goal is taken to do little more.
         needed, finishes, bugs_left = facts = np.array([[1e6], [0], [0]]).repeat(self.count, axis=1)
         if len(self.releases):
-            parts, inputs = self.parts, self.finish_inputs
-            needed[self.releases] = np.maximum.reduceat(inputs.days + inputs.wait, parts.firsts)
+            parts = self.parts
+            needed[self.releases] = self.finish_inputs.days_at_pace
             finishes[self.releases] = parts.turnover.finishes[parts.firsts]
             bugs_left[self.releases] = parts.turnover.bugs_left[parts.firsts]
         if len(self.sprints):

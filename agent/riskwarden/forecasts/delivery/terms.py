@@ -141,6 +141,8 @@ class Terms(Rows):
             in_grace, self.closed, np.minimum(self.closed, self.due - self._ends_with_day)
         )
         self.over: Array = np.where(self.is_timeboxed, self.deadline, self.closed)
+        # From when it counts among the milestones whose outcome is known.
+        self.judged_from: Array = np.maximum(self.deadline, self.known)
         self._in_days_off: Mask = self.is_dated & (self.start < self.due) & (due <= start)
         if self._in_days_off.any():
             start, due = self.position(self.start), self.position(self.due)

@@ -40,5 +40,5 @@ def _errors(predictor: Predictor, histories: Histories, version: Indexes) -> Arr
         return np.column_stack([sums(it.owner, each * ~it.is_decided, len(chosen)) for each in errors])
 
     terms = histories.terms[version]
-    since = np.maximum(terms.deadline, terms.known)
-    return histories.recalled("errors", terms.project, histories.slot[terms.milestone], since, 3, score)
+    slot = histories.slot[terms.milestone]
+    return histories.recalled("errors", terms.project, slot, terms.judged_from, 3, score)

@@ -178,6 +178,8 @@ class FinishInputs:
         need = (it.open_points - _DOING_CREDIT * it.doing_points) / it.issue_size
         self.ahead = before(it.open_issues)
         self.days = (it.open_issues + self.ahead) / (rate * share)
+        # For each milestone: what its slowest part needs at its pace, with no allowance for anything.
+        self.days_at_pace = np.maximum.reduceat(self.days + it.wait, parts.firsts)
         lately = (team.recent_done + 2) / (team.recent_days + 2 / rate)
         yearly = (team.year_done + 2) / (team.year_days + 2 / rate)
         self.rows = table(
